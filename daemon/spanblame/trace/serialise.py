@@ -4,6 +4,8 @@ from dataclasses import MISSING, fields
 from functools import cache
 from typing import Any, TypeVar
 
+import msgspec
+
 from spanblame.trace.errors import InputError
 
 # Raise it when an older release would misread what this one writes. A new field needs no new version.
@@ -23,8 +25,17 @@ def dump(data: Any, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
 
 def load(kind: type[Data], dumped: Any) -> Data:
     """Checks every type, and raises ValueError. A key that is no field is ignored."""
-    data: Data = _adapter(kind).validate_python(dumped)  # type: ignore[arg-type]
-    return data
+    return msgspec.convert(dumped, kind, strict=False)
+
+
+def encode(data: Any) -> bytes:
+    """JSON with every field. Raises ValueError for an unpaired surrogate."""
+    return msgspec.json.encode(data)
+
+
+def decode(kind: type[Data], encoded: bytes) -> Data:
+    """As `load`, from JSON."""
+    return msgspec.json.decode(encoded, type=kind)
 
 
 def check_version(version: int, what: str) -> None:
@@ -45,11 +56,3 @@ def _fields(kind: type, without: tuple[str, ...]) -> list[tuple[str, Any, bool]]
         for field in fields(kind)
         if field.compare and field.name not in without
     ]
-
-
-@cache
-def _adapter(kind: type) -> Any:
-    # Slow to import, and an agent that only records its steps has no use for it.
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(kind)
