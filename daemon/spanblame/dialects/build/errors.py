@@ -75,7 +75,7 @@ def _read_stop(step: Step, head: str) -> None:
 
 
 def _read_http_status(step: Step) -> None:
-    status = count(first(step.span.attributes, "http.response.status_code", "http.status_code"))
+    status = count(first(step.span.attributes, ("http.response.status_code", "http.status_code")))
     if status and (status >= 500 or step.error == ""):
         step.error, step.error_type = step.error or str(status), step.error_type or str(status)
 

@@ -66,7 +66,7 @@ class ModelCalls:
         call.finish_reason = _finish(call, step.finish_reason or (replies[-1].finish_reason if replies else None))
         if (history and history[-1].clipped) or (replies and replies[-1].clipped):
             node.metadata["clipped"] = True
-        resumes = not self._seen and first(step.span.attributes, *RESUMING_KEYS)
+        resumes = not self._seen and first(step.span.attributes, RESUMING_KEYS)
         if resumes or any(map(IS_UNSEEN, history + replies)):
             node.metadata["unseen"] = True
         node.tokens = (call.input_tokens or 0) + (call.output_tokens or 0)
@@ -152,7 +152,7 @@ def _offered(step: Step) -> list[ToolDefinition] | None:
     offered = step.offered
     if offered is None and not isinstance(step.input, list) and not str(step.input).startswith("["):
         request = mapping(step.input)
-        offered = (request | mapping(first(request, "config", "toolConfig"))).get("tools")
+        offered = (request | mapping(first(request, ("config", "toolConfig")))).get("tools")
     elif isinstance(offered, list) and all(isinstance(tool, str) and tool.startswith("{") for tool in offered):
         offered = f"[{','.join(offered)}]"
     return _definitions_in(offered) if isinstance(offered, str) else definitions(offered)

@@ -100,7 +100,7 @@ def _handoff(node: TraceNode, agents: dict[str, str], ahead: _Ahead, prompt_id: 
     named = HANDOFF.fullmatch(node.name)
     if not named:
         return taking_over if taking_over and _is_meant(node, taking_over) else None
-    if target := text(first(mapping(node.input), *TARGET_KEYS)):
+    if target := text(first(mapping(node.input), TARGET_KEYS)):
         # The argument may be an id, where the span has a name.
         return agents.get(_bare(target)) or taking_over or target
     if named[1] and _bare(named[1]) in agents:

@@ -25,7 +25,7 @@ def _messages(side: Any) -> list[dict[str, Any]]:
     messages = []
     for message in map(mapping, sequence(mapping(side).get("messages"))):
         content = message.get("content")
-        if isinstance(content, dict) and (moved := first(content, "content", "message")) is not None:
+        if isinstance(content, dict) and (moved := first(content, ("content", "message"))) is not None:
             content = moved
         messages.append({"role": message.get("role"), "content": content})
     return messages

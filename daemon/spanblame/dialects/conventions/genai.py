@@ -41,7 +41,7 @@ def read(step: Step) -> None:
     elif step.kind == "other":
         step.plumbing |= operation in PLUMBING
         step.judging |= operation in ("evaluate", "evaluation")
-        step.fill(input=first(fields, *INPUT_KEYS), output=first(fields, *OUTPUT_KEYS))
+        step.fill(input=first(fields, INPUT_KEYS), output=first(fields, OUTPUT_KEYS))
     else:
         _read_call(step, fields)
     if step.span.events and (step.input is None or step.output is None) and not step.plumbing:
@@ -72,7 +72,7 @@ def _read_tool(step: Step, fields: dict[str, Any]) -> None:
         description=fields.get("gen_ai.tool.description"),
         parameters=fields.get("gen_ai.tool.json_schema"),
         input=fields.get("gen_ai.tool.call.arguments"),
-        output=first(fields, "gen_ai.tool.call.result", "anthropic.tool_result.content"),
+        output=first(fields, ("gen_ai.tool.call.result", "anthropic.tool_result.content")),
         routes_to=text(fields.get("gen_ai.handoff.to_agent")),
     )
 
@@ -88,17 +88,17 @@ def _read_vendor_keys(step: Step, fields: dict[str, Any]) -> None:
 
 def _read_call(step: Step, fields: dict[str, Any]) -> None:
     step.fill(
-        input=first(fields, *INPUT_KEYS),
-        output=first(fields, *OUTPUT_KEYS),
+        input=first(fields, INPUT_KEYS),
+        output=first(fields, OUTPUT_KEYS),
         system=fields.get("gen_ai.system_instructions"),
-        offered=first(fields, "gen_ai.tool.definitions", "gen_ai.agent.tools", "gen_ai.request.available_tools"),
-        model=first(fields, "gen_ai.response.model", "gen_ai.request.model"),
+        offered=first(fields, ("gen_ai.tool.definitions", "gen_ai.agent.tools", "gen_ai.request.available_tools")),
+        model=first(fields, ("gen_ai.response.model", "gen_ai.request.model")),
         prompt_id=fields.get("gen_ai.prompt.name"),
-        finish_reason=first(fields, *FINISH_KEYS),
+        finish_reason=first(fields, FINISH_KEYS),
         max_tokens=fields.get("gen_ai.request.max_tokens"),
-        input_tokens=first(fields, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
-        output_tokens=first(fields, "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
-        reasoning_tokens=first(fields, "gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"),
+        input_tokens=first(fields, ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")),
+        output_tokens=first(fields, ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")),
+        reasoning_tokens=first(fields, ("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens")),
     )
 
 

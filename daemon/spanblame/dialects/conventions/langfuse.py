@@ -19,13 +19,13 @@ def read(step: Step) -> None:
     step.judging |= kind == "evaluator"
     step.fill(
         kind=KINDS.get(kind, "other"),
-        input=first(fields, "langfuse.observation.input", "langfuse.trace.input"),
-        output=first(fields, "langfuse.observation.output", "langfuse.trace.output"),
+        input=first(fields, ("langfuse.observation.input", "langfuse.trace.input")),
+        output=first(fields, ("langfuse.observation.output", "langfuse.trace.output")),
         model=fields.get("langfuse.observation.model.name"),
         prompt_id=fields.get("langfuse.observation.prompt.name"),
-        max_tokens=first(mapping(fields.get("langfuse.observation.model.parameters")), *LIMIT_KEYS),
-        input_tokens=first(usage, "input", "input_tokens", "prompt_tokens"),
-        output_tokens=first(usage, "output", "output_tokens", "completion_tokens"),
+        max_tokens=first(mapping(fields.get("langfuse.observation.model.parameters")), LIMIT_KEYS),
+        input_tokens=first(usage, ("input", "input_tokens", "prompt_tokens")),
+        output_tokens=first(usage, ("output", "output_tokens", "completion_tokens")),
     )
     if step.kind == "reason" and isinstance(messages := decoded(step.input), list):
         # The LangChain callback lists each offered tool as one more message.

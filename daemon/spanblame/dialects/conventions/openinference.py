@@ -26,7 +26,7 @@ def read(step: Step) -> None:
     elif step.kind == "tool":
         step.fill(
             name=fields.get("tool.name"),
-            call_id=first(fields, "tool.id", "tool_call.id"),
+            call_id=first(fields, ("tool.id", "tool_call.id")),
             description=fields.get("tool.description"),
             parameters=fields.get("tool.parameters"),
         )
@@ -49,9 +49,9 @@ def _read_model_call(step: Step, fields: dict[str, Any]) -> None:
         output=indexed(fields, "llm.output_messages.") or None,
         offered=tools if "llm.tools.0.tool.json_schema" in fields else parameters.get("tools"),
         model=fields.get("llm.model_name") or parameters.get("model"),
-        prompt_id=first(fields, "prompt.id", "llm.prompt_template.version"),
+        prompt_id=first(fields, ("prompt.id", "llm.prompt_template.version")),
         finish_reason=fields.get("llm.finish_reason"),
-        max_tokens=first(parameters, *LIMIT_KEYS),
+        max_tokens=first(parameters, LIMIT_KEYS),
         input_tokens=fields.get("llm.token_count.prompt"),
         output_tokens=fields.get("llm.token_count.completion"),
         reasoning_tokens=fields.get("llm.token_count.completion_details.reasoning"),

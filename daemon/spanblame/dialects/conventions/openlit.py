@@ -14,7 +14,7 @@ def read(step: Step) -> None:
     if fields.get("gen_ai.operation.name") != "vectordb" and span.scope not in SCOPES:
         return
     # A call that raised has its name, and nothing else.
-    operation = str(first(fields, "db.operation.name", "db.operation") or span.name.partition(" ")[0]).upper()
+    operation = str(first(fields, ("db.operation.name", "db.operation")) or span.name.partition(" ")[0]).upper()
     # Some stores' searches are named GET, as their look-ups by id are.
     if operation in SEARCHES or (operation == "GET" and ("db.vector.query.top_k" in fields or span.status == "error")):
         step.kind = "retrieve"

@@ -23,7 +23,7 @@ def read(step: Step) -> None:
         step.fill(
             output=indexed(fields, "gen_ai.completion.") or None if step.output is None else None,
             offered=indexed(fields, "llm.request.functions.") if "llm.request.functions.0.name" in fields else None,
-            finish_reason=first(fields, "llm.response.finish_reason", "llm.response.stop_reason"),
+            finish_reason=first(fields, ("llm.response.finish_reason", "llm.response.stop_reason")),
             prompt_id=fields.get("traceloop.prompt.key"),
         )
     elif "traceloop.span.kind" in fields:
@@ -35,8 +35,8 @@ def _read_entity(step: Step, fields: dict[str, Any]) -> None:
     step.fill(kind=KINDS.get(kind, "other"), call_id=fields.get("traceloop.association.properties.lc_tool_call_id"))
     if step.kind != "tool" or "gen_ai.tool.name" not in fields:
         step.name = fields.get("traceloop.entity.name") or step.name
-    given = first(fields, "traceloop.entity.input", "gen_ai.task.input") or step.input
-    returned = first(fields, "traceloop.entity.output", "gen_ai.task.output") or step.output
+    given = first(fields, ("traceloop.entity.input", "gen_ai.task.input")) or step.input
+    returned = first(fields, ("traceloop.entity.output", "gen_ai.task.output")) or step.output
     if step.kind != "other" or kind == "workflow":
         step.input, step.output = _arguments(given), _returned(returned)
     elif isinstance(returned, str) and len(returned) <= MAX_TASK_VALUE_LENGTH:
@@ -46,14 +46,14 @@ def _read_entity(step: Step, fields: dict[str, Any]) -> None:
 def _arguments(value: Any) -> Any:
     envelope = mapping(value)
     if "kwargs" in envelope and "args" not in envelope:
-        return first(envelope, "inputs", "query", "input_str")
+        return first(envelope, ("inputs", "query", "input_str"))
     return arguments(value)
 
 
 def _returned(value: Any) -> Any:
     envelope = mapping(value)
     return (
-        first(envelope, "outputs", "output")
+        first(envelope, ("outputs", "output"))
         if envelope.keys() in ({"outputs", "kwargs"}, {"output", "kwargs"})
         else value
     )

@@ -19,20 +19,20 @@ def read(step: Step) -> None:
             kind="tool",
             name=fields.get("ai.toolCall.name"),
             call_id=fields.get("ai.toolCall.id"),
-            input=first(fields, "ai.toolCall.args", "ai.toolCall.input"),
-            output=first(fields, "ai.toolCall.result", "ai.toolCall.output"),
+            input=first(fields, ("ai.toolCall.args", "ai.toolCall.input")),
+            output=first(fields, ("ai.toolCall.result", "ai.toolCall.output")),
         )
     elif operation.startswith(GENERATORS):
         step.fill(
             kind="agent" if operation in GENERATORS else "reason",
-            input=first(fields, "ai.prompt.messages", "ai.prompt"),
+            input=first(fields, ("ai.prompt.messages", "ai.prompt")),
             output=_reply(fields),
             offered=fields.get("ai.prompt.tools"),
-            model=first(fields, "ai.response.model", "ai.model.id"),
-            finish_reason=first(fields, "ai.response.finishReason", "ai.finishReason"),
-            max_tokens=first(fields, "ai.settings.maxOutputTokens", "ai.settings.maxTokens"),
-            input_tokens=first(fields, "ai.usage.inputTokens", "ai.usage.promptTokens"),
-            output_tokens=first(fields, "ai.usage.outputTokens", "ai.usage.completionTokens"),
+            model=first(fields, ("ai.response.model", "ai.model.id")),
+            finish_reason=first(fields, ("ai.response.finishReason", "ai.finishReason")),
+            max_tokens=first(fields, ("ai.settings.maxOutputTokens", "ai.settings.maxTokens")),
+            input_tokens=first(fields, ("ai.usage.inputTokens", "ai.usage.promptTokens")),
+            output_tokens=first(fields, ("ai.usage.outputTokens", "ai.usage.completionTokens")),
             reasoning_tokens=fields.get("ai.usage.reasoningTokens"),
         )
     else:
@@ -40,11 +40,11 @@ def read(step: Step) -> None:
 
 
 def _reply(fields: dict[str, Any]) -> dict[str, Any] | None:
-    said = first(fields, "ai.response.text", "ai.response.object", "ai.result.text", "ai.result.object")
+    said = first(fields, ("ai.response.text", "ai.response.object", "ai.result.text", "ai.result.object"))
     if said is None and "ai.response.reasoning" in fields:
         # Outputs are recorded, and the SDK leaves the text out when a reply has none.
         said = ""
-    calls = first(fields, "ai.response.toolCalls", "ai.result.toolCalls")
+    calls = first(fields, ("ai.response.toolCalls", "ai.result.toolCalls"))
     return None if said is None and calls is None else {"role": "assistant", "content": said, "tool_calls": calls}
 
 

@@ -64,7 +64,7 @@ def arrange(steps: list[Step]) -> None:
             own = {key: value for key, value in inputs.items() if not key.startswith("sys.")}
             workflow.fill(input=inputs.get("sys.query") or own or None)
         else:
-            workflow.output = first(mapping(step.output), "answer", "text") or step.output
+            workflow.output = first(mapping(step.output), ("answer", "text")) or step.output
 
 
 DIALECT = Dialect((), read, arrange, signs=(KIND_KEY,))

@@ -14,7 +14,7 @@ KINDS: dict[str, Kind] = {
 
 def read(step: Step) -> None:
     fields = step.span.attributes
-    if (kind := text(first(fields, "genkit:metadata:subtype", "genkit:type"))) is None:
+    if (kind := text(first(fields, ("genkit:metadata:subtype", "genkit:type")))) is None:
         return
     step.kind = step.kind or KINDS.get(kind, "other")
     step.judging |= kind == "evaluator"

@@ -42,7 +42,7 @@ def _read_component(step: Step, fields: dict[str, Any]) -> None:
     if kind.endswith("Generator"):
         _read_model_call(step, given, returned)
     elif kind.endswith(("Retriever", "WebSearch")):
-        step.kind, step.input, step.output = "retrieve", first(mapping(given), "query", "queries"), returned
+        step.kind, step.input, step.output = "retrieve", first(mapping(given), ("query", "queries")), returned
     elif kind.endswith(("Ranker", "Sampler")):
         step.filters, step.output = True, returned
     elif kind.endswith("TextRouter"):
@@ -58,14 +58,14 @@ def _read_model_call(step: Step, given: Any, returned: Any) -> None:
     # A chat generator has these on each reply, and a plain one beside them.
     meta = mapping(next(iter(sequence(response.get("meta"))), None) or mapping(next(iter(replies), None)).get("meta"))
     usage = mapping(meta.get("usage"))
-    step.kind, step.input, step.output = "reason", first(request, "messages", "prompt"), replies or None
+    step.kind, step.input, step.output = "reason", first(request, ("messages", "prompt")), replies or None
     step.fill(
         system=request.get("system_prompt"),
         offered=request.get("tools"),
         model=meta.get("model"),
         finish_reason=meta.get("finish_reason"),
-        input_tokens=first(usage, "prompt_tokens", "input_tokens"),
-        output_tokens=first(usage, "completion_tokens", "output_tokens"),
+        input_tokens=first(usage, ("prompt_tokens", "input_tokens")),
+        output_tokens=first(usage, ("completion_tokens", "output_tokens")),
     )
 
 

@@ -78,7 +78,7 @@ def _metadata(step: Step, name: str) -> str | None:
     fields = step.span.attributes
     if isinstance(metadata := fields.get("metadata"), str) and (match := pattern.search(metadata)):
         return text(decoded(match[1]))
-    return None if fields.keys().isdisjoint(keys) else text(decoded(first(fields, *keys)))
+    return None if fields.keys().isdisjoint(keys) else text(decoded(first(fields, keys)))
 
 
 def _name(step: Step) -> str:

@@ -15,7 +15,7 @@ def read(step: Step) -> None:
         step.fill(input=fields.get("tool_arguments"), output=fields.get("tool_response"))
     elif step.kind == "reason":
         return
-    elif agent := first(fields, "gen_ai.agent.name", "agent_name"):
+    elif agent := first(fields, ("gen_ai.agent.name", "agent_name")):
         step.kind, step.agent = "agent", agent
         if step.error is not None:
             # A model call that failed does not record its messages.

@@ -36,7 +36,7 @@ def asked(value: Any) -> str | None:
             return None if OBJECT_REPR.match(said[-1]) else said[-1]
         if not isinstance(value, dict):
             return None
-        named = first(value, *QUESTION_KEYS) or first(value, "args")
+        named = first(value, QUESTION_KEYS) or value.get("args")
         if not named:
             # The application chose the keys. Ids and settings are shorter than a request, and are single words.
             return max((item for item in value.values() if _is_prose(item)), key=len, default=None)
@@ -47,7 +47,7 @@ def asked(value: Any) -> str | None:
 def answered(value: Any) -> str | None:
     for _ in range(MAX_FIELD_DEPTH):
         value = decoded(value)
-        if isinstance(value, dict) and (named := first(value, *ANSWER_KEYS)) is not None:
+        if isinstance(value, dict) and (named := first(value, ANSWER_KEYS)) is not None:
             value = named
         elif said := turns(value, "assistant"):
             last = said[-1]

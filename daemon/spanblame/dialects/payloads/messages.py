@@ -129,20 +129,20 @@ def _turns(value: Any, role: str) -> list[Turn]:
 def _envelope(item: dict[str, Any], role: str) -> list[Turn]:
     if "role" in item:
         found = _message(item, ROLES.get(str(item["role"]).lower(), role))
-    elif isinstance(inner := first(item, "message", "kwargs", "data", "delta", "content"), dict):
+    elif isinstance(inner := first(item, ("message", "kwargs", "data", "delta", "content")), dict):
         found = _envelope(inner, _langchain_role(item) or role)
         for turn in found if "delta" in item else ():
             turn.is_chunk = True
     elif speaker := _langchain_role(item):
         found = _message(item, speaker)
-    elif item.get("type") not in PART_TYPES and isinstance(listed := first(item, *LIST_KEYS), list | dict | str):
+    elif item.get("type") not in PART_TYPES and isinstance(listed := first(item, LIST_KEYS), list | dict | str):
         found = _turns(listed, role)
-        if found and (system := first(item, *SYSTEM_KEYS) or first(mapping(item.get("config")), *SYSTEM_KEYS)):
+        if found and (system := first(item, SYSTEM_KEYS) or first(mapping(item.get("config")), SYSTEM_KEYS)):
             found = [Turn("system", turn.text) for turn in _turns(system, "system")] + found
     elif _is_part(item):
         found = _message({"parts": [item]}, role)
     else:
-        found = _message(item, role) if first(item, *CONTENT_KEYS, "tool_calls") is not None else []
+        found = _message(item, role) if first(item, (*CONTENT_KEYS, "tool_calls")) is not None else []
     if found and role == "assistant" and not found[-1].finish_reason and not ENDING_KEYS.isdisjoint(item):
         found[-1].finish_reason = _finish_reason(item)
     return found
@@ -161,15 +161,15 @@ def _langchain_role(item: dict[str, Any]) -> str | None:
 
 
 def _finish_reason(item: dict[str, Any]) -> Any:
-    if stated := first(item, *FINISH_KEYS):
+    if stated := first(item, FINISH_KEYS):
         return stated
-    details = first(item, *DETAIL_KEYS)
-    return first(details, *FINISH_KEYS, "reason") if isinstance(details, dict) else None
+    details = first(item, DETAIL_KEYS)
+    return first(details, (*FINISH_KEYS, "reason")) if isinstance(details, dict) else None
 
 
 def _message(item: dict[str, Any], role: str) -> list[Turn]:
     turn, results = Turn(role), []
-    content = item.get("parts") or first(item, *CONTENT_KEYS)
+    content = item.get("parts") or first(item, CONTENT_KEYS)
     if isinstance(content, dict):
         content = content.get("parts") or (content if role == "tool" or _is_part(content) else as_text(content))
     if isinstance(content, (list, dict)):
@@ -179,7 +179,7 @@ def _message(item: dict[str, Any], role: str) -> list[Turn]:
     if role == "assistant" and not REPLY_KEYS.isdisjoint(item):
         turn.calls = _listed_calls(item) or turn.calls
         turn.text = turn.text or text(item.get("refusal")) or turn.text
-        turn.reasoned |= bool(first(item, *REASONING_KEYS))
+        turn.reasoned |= bool(first(item, REASONING_KEYS))
     if not results:
         return [_result(item, content if turn.text is None else turn.text) if role == "tool" else turn]
     if not turn.text and not turn.calls:
@@ -199,11 +199,11 @@ def _read_parts(parts: list[Any], turn: Turn) -> list[Turn]:
     results, said = [], []
     for kind, part in map(_typed, parts):
         if kind == "text":
-            said.append(text(first(part, "text", "content", "refusal")))
+            said.append(text(first(part, ("text", "content", "refusal"))))
         elif kind in CALLS:
             turn.calls.append(_call(part))
         elif kind in RESULTS:
-            results.append(_result(part, first(part, "response", "result", "output", "content")))
+            results.append(_result(part, first(part, ("response", "result", "output", "content"))))
         elif kind in REASONING:
             turn.reasoned = True
         elif kind in UNSEEN:
@@ -232,16 +232,16 @@ def _typed(part: Any) -> tuple[str, dict[str, Any]]:
 def _call(item: dict[str, Any]) -> RequestedCall:
     item = inner if isinstance(inner := item.get("tool_call"), dict) else item
     function = inner if isinstance(inner := item.get("function"), dict) else item
-    arguments = first(function, "arguments", "args", "input")
-    name = text(function.get("name") or first(function, *NAME_KEYS)) or ""
-    return RequestedCall(name, None if arguments == "" else decoded(arguments), text(first(item, *ID_KEYS)) or None)
+    arguments = first(function, ("arguments", "args", "input"))
+    name = text(function.get("name") or first(function, NAME_KEYS)) or ""
+    return RequestedCall(name, None if arguments == "" else decoded(arguments), text(first(item, ID_KEYS)) or None)
 
 
 def _result(item: dict[str, Any], result: Any) -> Turn:
     said = text(result) if result is None or isinstance(result, str) else as_text(unwrapped(result)[0])
-    if first(item, "is_error", "error") is True or item.get("status") == "error":
+    if first(item, ("is_error", "error")) is True or item.get("status") == "error":
         result = {"type": "error-text", "value": result}
     # Haystack keeps the call that a result answers inside it.
     item = mapping(item["origin"]) if "origin" in item else item
-    name = text(first(item, *NAME_KEYS))
-    return Turn("tool", said, call_id=text(first(item, *ID_KEYS)) or None, name=name, result=result)
+    name = text(first(item, NAME_KEYS))
+    return Turn("tool", said, call_id=text(first(item, ID_KEYS)) or None, name=name, result=result)

@@ -36,15 +36,15 @@ def definitions(value: Any) -> list[ToolDefinition] | None:
         group = {"name": tool} if isinstance(tool, str) else mapping(tool)
         if "data" in group and not (group := mapping(group["data"])).get("name"):
             return None
-        members = first(group, "function_declarations", "functionDeclarations")
+        members = first(group, ("function_declarations", "functionDeclarations"))
         found += [_definition(mapping(member)) for member in sequence(members) or [group]]
     return [tool for tool in found if tool.name]
 
 
 def _definition(tool: dict[str, Any]) -> ToolDefinition:
-    tool = mapping(first(tool, "function", "toolSpec")) or tool
-    name = text(first(tool, "name", "type")) or ""
-    return ToolDefinition(name, text(tool.get("description")), schema(first(tool, *SCHEMA_KEYS)))
+    tool = mapping(first(tool, ("function", "toolSpec"))) or tool
+    name = text(first(tool, ("name", "type"))) or ""
+    return ToolDefinition(name, text(tool.get("description")), schema(first(tool, SCHEMA_KEYS)))
 
 
 def schema(value: Any) -> dict[str, Any] | None:
@@ -81,7 +81,7 @@ def unwrapped(value: Any) -> tuple[Any, bool]:
 
 def _opened(value: Any) -> tuple[Any, bool]:
     if _are_blocks(value):
-        blocks = [first(block, "json", "text") for block in value]
+        blocks = [first(block, ("json", "text")) for block in value]
         if len(blocks) == 1:
             return blocks[0], False
         items = [decoded(block) for block in blocks]
@@ -89,14 +89,14 @@ def _opened(value: Any) -> tuple[Any, bool]:
     if not isinstance(value, dict):
         return value, False
     if "content" in value and value.keys() <= MCP_KEYS and isinstance(value["content"], list):
-        structured = first(value, "structuredContent", "structured_content")
-        return value["content"] or structured or [], first(value, "isError", "is_error") is True
+        structured = first(value, ("structuredContent", "structured_content"))
+        return value["content"] or structured or [], first(value, ("isError", "is_error")) is True
     # Gemini and MCP servers wrap a result that is no object in one.
     if value.keys() == {"result"}:
         return value["result"], False
     if value.keys() == {"type", "value"} and value["type"] in TYPED_VALUES:
         return value["value"], value["type"].startswith("error")
-    message = first(value, "kwargs", "data") if "type" in value else None
+    message = first(value, ("kwargs", "data")) if "type" in value else None
     message = message if isinstance(message, dict) else value
     if "content" in message and ("tool_call_id" in message or "toolUseId" in message):
         return message["content"], message.get("status") == "error"
@@ -119,23 +119,23 @@ def _are_blocks(value: Any) -> bool:
 
 
 def documents(value: Any) -> list[Document] | None:
-    listed = first(value, *DOCUMENT_LISTS) if isinstance(value, dict) else value
+    listed = first(value, DOCUMENT_LISTS) if isinstance(value, dict) else value
     return [_document(item) for item in listed] if isinstance(listed, list) else None
 
 
 def _document(item: Any) -> Document:
     if not isinstance(item, dict):
         return Document(text(item) if isinstance(item, str) else as_text(item))
-    fields = item | mapping(first(item, "document", "node", "kwargs", "payload"))
-    fields = mapping(first(fields, "metadata", "meta")) | {
+    fields = item | mapping(first(item, ("document", "node", "kwargs", "payload")))
+    fields = mapping(first(fields, ("metadata", "meta"))) | {
         key: value for key, value in fields.items() if value is not None
     }
-    content = first(fields, *CONTENT_KEYS)
+    content = first(fields, CONTENT_KEYS)
     if _are_blocks(content):
-        content = "\n".join(as_text(first(block, "text", "json")) for block in content)
-    score = first(fields, *SCORE_KEYS)
+        content = "\n".join(as_text(first(block, ("text", "json"))) for block in content)
+    score = first(fields, SCORE_KEYS)
     metadata = {key: value for key, value in fields.items() if key not in DOCUMENT_KEYS and _is_short(value)}
-    return Document(text(content), text(first(fields, "id", "id_")), number(score), metadata)
+    return Document(text(content), text(first(fields, ("id", "id_"))), number(score), metadata)
 
 
 def _is_short(value: Any) -> bool:

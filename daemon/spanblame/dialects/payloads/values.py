@@ -5,7 +5,6 @@ import json
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, TypeVar
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -18,9 +17,12 @@ MAX_REPR_LENGTH = 100_000
 """Characters of a value that is written as Python: it stays text."""
 MAX_KEY_DEPTH = 12
 MAX_CACHED_LENGTH = 32_000
+CACHE_BYTES = 2**22
+# What an entry is taken to hold beside its key.
+ENTRY_BYTES = 2**11
 _SEPARATORS = re.compile(r"[\W_]+")
 
-Key = TypeVar("Key", str, bytes)
+Key = TypeVar("Key", bound=str | bytes | tuple[str, ...])
 Parsed = TypeVar("Parsed")
 
 
@@ -41,10 +43,27 @@ def plain(value: AnyValue) -> Any:
     return getattr(value, kind) if kind else None
 
 
+class _Cache(dict[Key, Parsed]):
+    """A hit runs no Python. It starts afresh when it is full."""
+
+    def __init__(self, parse: Callable[[Key], Parsed]) -> None:
+        self._parse, self._size = parse, 0
+
+    def __missing__(self, key: Key) -> Parsed:
+        parsed = self._parse(key)
+        length = sum(map(len, key)) if isinstance(key, tuple) else len(key)
+        if length <= MAX_CACHED_LENGTH:
+            if self._size > CACHE_BYTES:
+                self.clear()
+                self._size = 0
+            self[key] = parsed
+            self._size += length + ENTRY_BYTES
+        return parsed
+
+
 def cached(parse: Callable[[Key], Parsed]) -> Callable[[Key], Parsed]:
     """Caches what repeats from trace to trace, such as prompts and tool lists. Large keys would pin too much memory."""
-    lookup = lru_cache(maxsize=256)(parse)
-    return lambda key: lookup(key) if len(key) <= MAX_CACHED_LENGTH else parse(key)
+    return _Cache(parse).__getitem__
 
 
 def text(value: Any) -> str | None:
@@ -72,7 +91,7 @@ def slug(name: str) -> str:
     return _SEPARATORS.sub("", name).casefold()
 
 
-def first(fields: dict[str, Any], *keys: str) -> Any:
+def first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
     for key in keys:
         if (value := fields.get(key)) is not None:
             return value

@@ -56,7 +56,7 @@ class Event(Shape):
 
 
 def _matches(item: dict[str, Any]) -> bool:
-    return isinstance(first(item, "type", "event", "event_type"), str)
+    return isinstance(first(item, ("type", "event", "event_type")), str)
 
 
 def _read(events: list[Event]) -> Iterator[AgentTrace]:

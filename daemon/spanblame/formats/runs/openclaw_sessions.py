@@ -46,7 +46,7 @@ def _read_entry(chat: Chat, entry: Entry) -> None:
         node = chat.replied(said, tokens=entry.tokens or 0, finish=finish_reason(entry.stop_reason))
         node.error = entry.error
         for call in (part for part in parts if part.get("type") == "toolCall"):
-            chat.called(text(call.get("name")) or "tool", first(call, "arguments", "input"), text(call.get("id")))
+            chat.called(text(call.get("name")) or "tool", first(call, ("arguments", "input")), text(call.get("id")))
     else:
         chat.told(entry.role or "user", said)
 

@@ -69,7 +69,7 @@ def _records(item: dict[str, Any]) -> list[Record]:
 def _record(span: JaegerSpan, process: Process) -> list[Record]:
     """Jaeger keeps the kind, status and scope among the tags."""
     tags = _fields(span.tags)
-    scope = {key: text(first(tags, f"otel.scope.{key}", f"otel.library.{key}")) for key in ("name", "version")}
+    scope = {key: text(first(tags, (f"otel.scope.{key}", f"otel.library.{key}"))) for key in ("name", "version")}
     code = number_of(tags.get("otel.status_code"), STATUS_CODES)
     if tags.get("error") in (True, "true") and tags.pop("error"):
         code = STATUS_CODES.index("error")

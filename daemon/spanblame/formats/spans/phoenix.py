@@ -40,7 +40,7 @@ def _fields(holder: dict[str, Any]) -> dict[str, Any]:
 def _value(value: Any) -> Any:
     if array := mapping(mapping(value).get("array_value")):
         return list(map(_value, sequence(array.get("values"))))
-    return first(mapping(value), *VALUE_KEYS)
+    return first(mapping(value), VALUE_KEYS)
 
 
 PHOENIX = Format("Phoenix", _is_span, _records)

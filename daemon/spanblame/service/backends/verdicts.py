@@ -43,7 +43,7 @@ def encode(appended: Record) -> bytes | None:
         said["fix_type"],
         " ".join(filter(None, (said.get("summary"), said.get("suggestion")))),
         {key: said[key] for key in DETAILS if key in said},
-        first(resource, "langfuse.environment", "deployment.environment.name", "deployment.environment"),
+        first(resource, ("langfuse.environment", "deployment.environment.name", "deployment.environment")),
     )
     return _body(verdict, None)
 

@@ -34,11 +34,14 @@ def read(step: Step) -> None:
         _read_tool(step, fields)
     step.plumbing = step.kind == "other"
     if fields.get("success") in (False, "false") and step.kind != "other":
-        step.error, step.error_type = text(fields.get("error")) or "", text(first(fields, "status_code", "error_class"))
+        step.error, step.error_type = (
+            text(fields.get("error")) or "",
+            text(first(fields, ("status_code", "error_class"))),
+        )
 
 
 def _read_model_call(step: Step, fields: dict[str, Any]) -> None:
-    source = str(first(fields, "query_source", "query_source_safe") or "sdk")
+    source = str(first(fields, ("query_source", "query_source_safe")) or "sdk")
     if not source.startswith(LOOP_SOURCES) and "agent_id" not in fields:
         step.kind = "other"
         return
@@ -54,13 +57,13 @@ def _read_model_call(step: Step, fields: dict[str, Any]) -> None:
 
 
 def _read_tool(step: Step, fields: dict[str, Any]) -> None:
-    step.name = first(fields, "gen_ai.tool.name", "tool_name")
+    step.name = first(fields, ("gen_ai.tool.name", "tool_name"))
     shown = next((event.attributes for event in step.span.events if event.name == "tool.output"), {})
     named = {name: fields[key] for key, name in ARGUMENT_NAMES.items() if key in fields}
     step.fill(
-        call_id=first(fields, "gen_ai.tool.call.id", "tool_use_id"),
+        call_id=first(fields, ("gen_ai.tool.call.id", "tool_use_id")),
         input=_unheaded(fields.get("tool_input")) or named or None,
-        output=first(shown, "output", "content", "diff") if shown else _unheaded(fields.get("new_context")),
+        output=first(shown, ("output", "content", "diff")) if shown else _unheaded(fields.get("new_context")),
         routes_to=text(fields.get("subagent_type")),
     )
 

@@ -51,7 +51,7 @@ def _cleaned(message: Any) -> Any:
         return message
     # A description of the workspace stands before the request, as if the user had written it.
     own = (
-        part for part in map(_part, parts) if not str(first(part, "text", "content")).startswith("<session_context>")
+        part for part in map(_part, parts) if not str(first(part, ("text", "content"))).startswith("<session_context>")
     )
     return message | {"parts": list(own)}
 
@@ -62,7 +62,7 @@ def _part(part: Any) -> dict[str, Any]:
         return {"text": part}
     result = mapping(part.get("functionResponse"))
     response = mapping(result.get("response"))
-    if (said := text(first(response, "error", "output"))) is None:
+    if (said := text(first(response, ("error", "output")))) is None:
         return part
     return {"functionResponse": result | {"response": UNTRUSTED.sub("", said), "is_error": "error" in response}}
 

@@ -38,7 +38,7 @@ def arrange(steps: list[Step]) -> None:
 
 
 def _own(fields: dict[str, Any], key: str) -> Any:
-    return first(fields, f"lk.pii.{key}", f"lk.{key}")
+    return first(fields, (f"lk.pii.{key}", f"lk.{key}"))
 
 
 def _reply(fields: dict[str, Any]) -> dict[str, Any] | None:

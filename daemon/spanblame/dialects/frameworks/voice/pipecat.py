@@ -11,7 +11,7 @@ def read(step: Step) -> None:
     fields = step.span.attributes
     operation = fields.get("gen_ai.operation.name")
     if operation == "llm_response" or (operation == "chat" and step.span.name == "llm"):
-        said = first(fields, "output", "text_output")
+        said = first(fields, ("output", "text_output"))
         step.kind = "reason"
         step.fill(
             input=fields.get("input"),
