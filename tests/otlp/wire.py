@@ -6,6 +6,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from spanblame_otlp.receivers.base import RequestLimiter
 from spanblame_otlp.records import Signal, split
 
 TRACE_ID = bytes(range(1, 17))
@@ -55,7 +56,11 @@ class FakePipeline:
 async def receiving(receiver_type, **options):
     pipeline = FakePipeline()
     receiver = receiver_type(
-        "127.0.0.1:0", pipeline.accept, on_refused=lambda _, reason: pipeline.refusals.append(reason), **options
+        "127.0.0.1:0",
+        pipeline.accept,
+        RequestLimiter(),
+        on_refused=lambda _, reason: pipeline.refusals.append(reason),
+        **options,
     )
     await receiver.start()
     try:

@@ -32,7 +32,7 @@ from spanblame.settings import Settings
 from spanblame.trace import Attribution, InputError, Score
 from spanblame.workers.pool import Pool
 from spanblame_otlp.pipeline import Destination, ForwardMode, Limits, Pipeline
-from spanblame_otlp.receivers.base import ListenError
+from spanblame_otlp.receivers.base import ListenError, RequestLimiter
 from spanblame_otlp.receivers.grpc import GrpcReceiver
 from spanblame_otlp.receivers.http import HttpReceiver
 from spanblame_otlp.receivers.http_server import HttpServer
@@ -188,10 +188,11 @@ class Daemon:
             parts.push_async_callback(kafka.stop)
             self._keep = kafka.send_internal
         auth, on_refused = auth_from(receive), partial(self.metrics.count, "requests_refused")
-        grpc = GrpcReceiver(receive.grpc, accept, auth=auth, on_refused=on_refused)
+        limiter = RequestLimiter()
+        grpc = GrpcReceiver(receive.grpc, accept, limiter, auth=auth, on_refused=on_refused)
         self.grpc_port = await _listen(parts, grpc, "--grpc")
         routes = [score_route(self._keep_score)]
-        http = HttpReceiver(receive.http, accept, auth=auth, on_refused=on_refused, routes=routes)
+        http = HttpReceiver(receive.http, accept, limiter, auth=auth, on_refused=on_refused, routes=routes)
         self.http_port = await _listen(parts, http, "--http")
 
     def _backend_work(self) -> Iterator[Coroutine[None, None, None]]:

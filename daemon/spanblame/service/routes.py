@@ -36,15 +36,8 @@ def status_routes(registry: CollectorRegistry, is_ready: Callable[[], bool]) -> 
 
 def score_route(keep: Callable[[Score], Awaitable[None]]) -> BaseRoute:
     async def post(request: Request) -> Response:
-        size = 0
-
-        def hold(more: int) -> None:
-            nonlocal size
-            if (size := size + more) > MAX_SCORE_BYTES:
-                raise Refusal(Reason.TOO_LARGE, f"a score may be at most {MAX_SCORE_BYTES // 2**10} KiB")
-
         try:
-            await keep(parse_posted(await read_body(request, hold)))
+            await keep(parse_posted(await read_body(request, limit=MAX_SCORE_BYTES)))
         except (InputError, Refusal) as error:
             too_large = isinstance(error, Refusal) and error.reason is Reason.TOO_LARGE
             return JSONResponse({"message": str(error)}, 413 if too_large else 400)

@@ -1,6 +1,7 @@
 """What the gRPC and HTTP receivers share: their limits, their refusals and their sockets."""
 
 import asyncio
+import ctypes
 import errno
 import logging
 import socket
@@ -13,9 +14,9 @@ from spanblame_otlp.records import OverloadedError, Signal, UndecodableError
 MAX_REQUEST_BYTES = 64 * 2**20
 """A request, also once it is decompressed: it is refused for good."""
 MAX_BYTES_IN_FLIGHT = 80 * 2**20
-"""The requests that one receiver holds: senders wait, or are told to retry."""
+"""The requests that the receivers hold: senders wait, or are told to retry."""
 MAX_REQUESTS_IN_FLIGHT = 16
-"""Requests that one receiver reads at a time: the others wait."""
+"""Requests that are read at a time: the others wait."""
 # Senders give up after five to ten seconds, and a refusal serves them better than silence.
 TURN_SECONDS = 4
 """A request's wait to be read: its sender is told to retry."""
@@ -23,11 +24,14 @@ READ_SECONDS = 30
 """The time for a request's body to arrive: its sender is told to retry."""
 # After this, a sender that has stalled no longer keeps others out.
 RESERVE_SECONDS = 2
+TRIM_BYTES = 8 * 2**20
 STOP_SECONDS = 5
 # Python's exporters drop a batch at once if the hint would pass their deadline.
 RETRY_SECONDS = 1
 
 log = logging.getLogger(__name__)
+# glibc keeps freed memory, and a large request's buffers would then come on top of the last one's.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)
 
 
 class ListenError(Exception):
@@ -57,7 +61,7 @@ OnRefused = Callable[[Signal, str], None]
 
 
 class RequestLimiter:
-    """Bounds the requests and bytes that one receiver holds. A request that waits for its turn is not yet read."""
+    """Bounds the requests and bytes that receivers hold. A request that waits for its turn is not yet read."""
 
     def __init__(self) -> None:
         self._turns = asyncio.Semaphore(MAX_REQUESTS_IN_FLIGHT)
@@ -65,25 +69,25 @@ class RequestLimiter:
         self._freed = asyncio.Event()
 
     @asynccontextmanager
-    async def turn(self, expected: int = 0) -> AsyncIterator[Callable[[int], None]]:
+    async def turn(self, expected: int, *, whole: bool = False) -> AsyncIterator[Callable[[int], None]]:
         """Yields a function to call with each number of bytes read. Whatever goes wrong leaves as a Refusal.
 
-        A request that can only be read whole waits until there is room for the bytes that are `expected`.
+        It first waits for room for the bytes that are `expected`. A request that is read `whole` comes in one call.
         """
         held = reserved = 0
 
-        def unreserve() -> None:
+        def unreserve(keep: int = 0) -> None:
             nonlocal reserved
-            self._reserved, reserved = self._reserved - reserved, 0
+            self._reserved, reserved = self._reserved - reserved + keep, keep
             self._freed.set()
 
         def hold(size: int) -> None:
             nonlocal held
             held += size
             self._bytes += size
-            unreserve()
-            if held > MAX_REQUEST_BYTES:
-                raise too_large()
+            unreserve(0 if whole else min(reserved, max(0, expected - held)))
+            if size > TRIM_BYTES:
+                _trim(0)
             if self._bytes > MAX_BYTES_IN_FLIGHT:
                 raise OverloadedError("too many bytes are in flight")
 
@@ -106,6 +110,8 @@ class RequestLimiter:
             finally:
                 self._bytes -= held
                 self._turns.release()
+                if held > TRIM_BYTES:
+                    _trim(0)
 
 
 def _refusal_for(error: Exception) -> Refusal:
@@ -120,11 +126,6 @@ def _refusal_for(error: Exception) -> Refusal:
     # Senders drop a batch that gets an internal error, so a fault of ours must look retryable.
     log.error("A request could not be accepted.", exc_info=error)
     return Refusal(Reason.OVERLOADED, "the request could not be kept")
-
-
-def too_large() -> Refusal:
-    limit = MAX_REQUEST_BYTES // 2**20
-    return Refusal(Reason.TOO_LARGE, f"a request may be at most {limit} MiB, also when inflated; send smaller batches")
 
 
 def listen(address: str) -> socket.socket:

@@ -34,14 +34,20 @@ OPTIONS = [
 
 class GrpcReceiver:
     def __init__(
-        self, address: str, accept: Accept, *, auth: ServerAuth = OPEN, on_refused: OnRefused = lambda *_: None
+        self,
+        address: str,
+        accept: Accept,
+        limiter: RequestLimiter,
+        *,
+        auth: ServerAuth = OPEN,
+        on_refused: OnRefused = lambda *_: None,
     ) -> None:
         self.port = 0
         self._address = address
         self._accept = accept
         self._auth = auth
         self._on_refused = on_refused
-        self._limiter = RequestLimiter()
+        self._limiter = limiter
         self._last_sizes: dict[str, int] = {}
         self._server: grpc.aio.Server | None = None
 
@@ -87,7 +93,7 @@ class GrpcReceiver:
             # gRPC gives a message's size only once all of it is in memory, so the sender's last one stands in. While
             # that is taken out, its other requests count as the largest.
             peer = context.peer()
-            async with self._limiter.turn(self._last_sizes.pop(peer, base.MAX_REQUEST_BYTES)) as hold:
+            async with self._limiter.turn(self._last_sizes.pop(peer, base.MAX_REQUEST_BYTES), whole=True) as hold:
                 request = await _read(context, hold)
                 if len(self._last_sizes) >= PEERS_REMEMBERED:
                     self._last_sizes.clear()

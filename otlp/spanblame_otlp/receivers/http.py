@@ -18,7 +18,7 @@ from spanblame_otlp.codec.json import from_json_text
 from spanblame_otlp.codec.responses import binary_response, json_response
 from spanblame_otlp.receivers.auth import OPEN, ServerAuth
 from spanblame_otlp.receivers.base import RETRY_SECONDS, Accept, OnRefused, Reason, Refusal, RequestLimiter
-from spanblame_otlp.receivers.http_body import read_body
+from spanblame_otlp.receivers.http_body import expected_size, read_body
 from spanblame_otlp.receivers.http_server import HttpServer
 from spanblame_otlp.records import Signal
 
@@ -41,6 +41,7 @@ class HttpReceiver(HttpServer):
         self,
         address: str,
         accept: Accept,
+        limiter: RequestLimiter,
         *,
         auth: ServerAuth = OPEN,
         on_refused: OnRefused = lambda *_: None,
@@ -55,7 +56,7 @@ class HttpReceiver(HttpServer):
         super().__init__(address, app, auth=auth)
         self._accept = accept
         self._on_refused = on_refused
-        self._limiter = RequestLimiter()
+        self._limiter = limiter
         # Parsed JSON is many times the size of its text, so only one large document is parsed at a time.
         self._decoding = asyncio.Lock()
 
@@ -71,7 +72,7 @@ class HttpReceiver(HttpServer):
         try:
             if media_type not in (JSON, PROTOBUF):
                 raise Refusal(Reason.UNSUPPORTED, f"set Content-Type to {PROTOBUF} or {JSON}")
-            async with self._limiter.turn() as hold:
+            async with self._limiter.turn(expected_size(request)) as hold:
                 body = await read_body(request, hold)
                 if media_type == JSON:
                     body = await self._decode(signal, body)

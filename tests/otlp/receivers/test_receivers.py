@@ -161,7 +161,7 @@ async def test_grpc_health_says_serving():
 @pytest.mark.parametrize("receiver", [GrpcReceiver, HttpReceiver])
 async def test_a_busy_port_says_what_to_change(receiver):
     with socket.create_server(("127.0.0.1", 0)) as holder, pytest.raises(ListenError, match="already in use"):
-        await receiver(f"127.0.0.1:{holder.getsockname()[1]}", FakePipeline().accept).start()
+        await receiver(f"127.0.0.1:{holder.getsockname()[1]}", FakePipeline().accept, base.RequestLimiter()).start()
 
 
 async def test_grpc_requests_of_unknown_size_are_read_one_at_a_time_unless_one_stalls(monkeypatch):
@@ -169,7 +169,7 @@ async def test_grpc_requests_of_unknown_size_are_read_one_at_a_time_unless_one_s
     limiter, entered = base.RequestLimiter(), []
 
     async def enter(name, expected, arrived):
-        async with limiter.turn(expected) as hold:
+        async with limiter.turn(expected, whole=True) as hold:
             entered.append(name)
             await arrived.wait()
             hold(100)
@@ -188,3 +188,20 @@ async def test_grpc_requests_of_unknown_size_are_read_one_at_a_time_unless_one_s
         task.cancel()
     await asyncio.wait(tasks)
     assert entered[2:] == ["second", "third"]
+
+
+async def test_large_http_requests_wait_for_room_and_are_not_refused(monkeypatch):
+    monkeypatch.setattr(base, "MAX_BYTES_IN_FLIGHT", 3 * 2**20)
+    monkeypatch.setattr(base, "RESERVE_SECONDS", 60)
+    monkeypatch.setattr(base, "TURN_SECONDS", 60)
+    body = spans("x" * 2 * 2**20).SerializeToString()
+    async with receiving(HttpReceiver) as (port, _):
+        answers = await asyncio.gather(*(post(port, body) for _ in range(4)))
+    assert [answer.status_code for answer in answers] == [200] * 4
+
+
+async def test_a_body_is_not_inflated_past_the_bytes_that_may_be_in_flight(monkeypatch):
+    monkeypatch.setattr(base, "MAX_BYTES_IN_FLIGHT", 2**20)
+    small, large = (gzip.compress(spans("x" * size).SerializeToString()) for size in (2**17, 2**21))
+    async with receiving(HttpReceiver) as (port, _):
+        assert [(await post(port, body, encoding="gzip")).status_code for body in (large, small)] == [503, 200]
