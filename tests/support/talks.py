@@ -6,6 +6,7 @@ from spanblame.dialects import read
 from spanblame.engine import Engine
 from spanblame.engine.conversation.turns import assess_turn
 from spanblame.settings import Settings
+from spanblame.trace.turn import PackedTurn
 from tests.support.runs import Run, _message
 
 CORRECTED = (
@@ -37,6 +38,10 @@ def talk(*turns, id="chat-1", service="harbour", history=True):
 def summaries(*turns, **options):
     context = Engine(Settings()).context
     return [assess_turn(context.examine(read(run.records())), (), (), context)[1] for run in talk(*turns, **options)]
+
+
+def packed(turns):
+    return list(map(PackedTurn.of, turns))
 
 
 def in_one_trace(*turns):

@@ -13,7 +13,7 @@ from spanblame.scoring.sampling import Selection
 from spanblame.settings import Settings
 from spanblame.trace import AgentTrace, Score
 from spanblame.trace.rules import Rulebook
-from spanblame.trace.turn import TurnSummary
+from spanblame.trace.turn import PackedTurn
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Context:
     # How the traffic has shown that each supplied score is to be read.
     profiles: Profiles = field(default_factory=dict)
     # By trace id, the turns that came before it in its conversation.
-    earlier_turns: Mapping[str, Sequence[TurnSummary]] = field(default_factory=dict)
+    earlier_turns: Mapping[str, Sequence[PackedTurn]] = field(default_factory=dict)
     has_model: bool = False
     # Which traces the model judge sees, if not `judge.sample` of them at random.
     selection: Selection | None = None

@@ -7,7 +7,7 @@ from spanblame.dialects import read
 from spanblame.engine.annotations import NO_ANNOTATIONS, Annotations, annotate
 from spanblame.engine.assess import assess_unread
 from spanblame.engine.context import Context
-from spanblame.engine.conversation.summaries import resource_of, with_verdict
+from spanblame.engine.conversation.summaries import packed
 from spanblame.engine.conversation.turns import assess_turn, examine_after
 from spanblame.engine.entries import Entry, entry_of
 from spanblame.engine.finalize import finalize
@@ -15,7 +15,7 @@ from spanblame.engine.model_stage import wants_model
 from spanblame.engine.revise import UNJUDGED, Revision, State, revise
 from spanblame.evidence.baseline.samples import Sample, sample_of
 from spanblame.trace import Attribution, Score
-from spanblame.trace.turn import TurnSummary
+from spanblame.trace.turn import PackedTurn
 from spanblame_otlp.records import Record
 from spanblame_otlp.splits import is_split_marker
 
@@ -36,7 +36,7 @@ class Result:
     # It was read, and showed no prompt, argument or result.
     is_content_hidden: bool = False
     # Set if the trace is a turn of a conversation.
-    turn: TurnSummary | None = None
+    turn: PackedTurn | None = None
     # Another turn has been counted as failed for the same fault.
     is_repeat: bool = False
 
@@ -57,7 +57,7 @@ def evaluate(
         scores += [score for score in context.score_finder.scores_in(record) if score.trace_id == trace.trace_id]
         is_split |= is_split_marker(record)
     trace.whole &= not (is_split or truncated)
-    earlier = context.earlier_turns.get(trace.trace_id, ())
+    earlier = [turn.unpacked() for turn in context.earlier_turns.get(trace.trace_id, ())]
     examination = examine_after(trace, earlier, context)
     verdict, turn = assess_turn(examination, scores, earlier, context)
     if verdict.scored_by == "evidence" and is_split:
@@ -66,7 +66,7 @@ def evaluate(
     elif verdict.scored_by == "evidence" and truncated and verdict.outcome == "passed":
         verdict = finalize(replace(verdict, outcome="unscored", score=None, scored_by="unscored"))
     result = result_of(verdict, records, context, previous)
-    result.turn = turn and with_verdict(replace(turn, resource=resource_of(records)), verdict)
+    result.turn = packed(turn, verdict, records) if turn else None
     result.wants_model = result.revision.change is not None and wants_model(verdict, context)
     # Nearly all that a score fails is read, and little that it passes, so the failures would be no fair sample.
     is_fair = trace.whole and (verdict.scored_by, verdict.outcome) != ("evaluation", "failed")

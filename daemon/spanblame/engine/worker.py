@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from spanblame.dialects.registry import dialects
 from spanblame.engine.assess import assess
 from spanblame.engine.context import Context
-from spanblame.engine.evaluate import Result, evaluate, result_of
+from spanblame.engine.conversation.results import Comparison
+from spanblame.engine.evaluate import evaluate, result_of
 from spanblame.engine.revise import State
 from spanblame.trace import AgentTrace, Score, TraceNode
 from spanblame_otlp.processor import ClosedTrace
@@ -28,8 +29,10 @@ def prepare(context: Context) -> None:
     result_of(assess(run, [Score("quality", 0)], context), (), context, State())
 
 
-def evaluate_closed(closed: ClosedTrace, context: Context) -> Result | None:
-    return evaluate(records_of(closed), (), context, State.decode(closed.state), truncated=closed.truncated)
+def work(job: ClosedTrace | Comparison, context: Context) -> object:
+    if isinstance(job, Comparison):
+        return job.run(context)
+    return evaluate(records_of(job), (), context, State.decode(job.state), truncated=job.truncated)
 
 
 def records_of(closed: ClosedTrace) -> Iterable[Record]:

@@ -1,27 +1,24 @@
 """Keeps the latest turns of each conversation, so that any replica can hold a new turn against them."""
 
 import time
-import zlib
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
 
 from spanblame.engine.entries.labels import label
 from spanblame.ledger.database import Database, rows_having
 from spanblame.ledger.tables import conversations, turns
 from spanblame.trace import Culprit, Outcome
-from spanblame.trace.serialise import dump, load
-from spanblame.trace.turn import ConversationKey, TurnSummary, conversation_key
+from spanblame.trace.turn import ConversationKey, PackedTurn, TurnSummary, conversation_key, unpack
 
 MAX_TURNS = 100
 """Turns of one conversation in the ledger: the oldest are removed."""
 # What a row takes beside its body, indexes included.
 ROW_BYTES = 300
+REVISED = ("outcome", "blames", "revealed_by", "body", "size")
 
 # What has just become true of a conversation, and its service.
 ConversationEvent = tuple[Literal["began", "failed"], str]
@@ -64,54 +61,49 @@ class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, summaries: Sequence[TurnSummary]) -> list[ConversationEvent]:
-        """A turn that is stored again replaces itself, unless it has failed."""
+    def add(self, given: Sequence[PackedTurn]) -> tuple[list[ConversationEvent], dict[ConversationKey, int]]:
+        """Also gives how many turns each has had. A turn that is stored again replaces itself, unless it has failed."""
+        now, rows, added = time.time(), {}, dict.fromkeys((turn.key for turn in given), 0)
         with self._database.writing() as connection:
             known = select(turns.c.trace_id, turns.c.outcome)
-            stored = dict(map(tuple, rows_having(connection, known, turns.c.trace_id, {t.trace_id for t in summaries})))
-            new: dict[str, TurnSummary] = {}
-            for turn in summaries:
-                if stored.get(turn.trace_id) == "failed":
-                    continue
-                if turn.trace_id in stored and turn.trace_id not in new:
-                    connection.execute(update(turns).where(turns.c.trace_id == turn.trace_id).values(_row(turn)))
-                else:
-                    new[turn.trace_id] = turn
-                stored[turn.trace_id] = turn.outcome
-            failed = {turn.key for turn in summaries if turn.blames}
-            return self._insert(connection, list(new.values())) + _note_failures(connection, failed)
+            stored = dict(map(tuple, rows_having(connection, known, turns.c.trace_id, {t.trace_id for t in given})))
+            for turn in given:
+                if stored.get(turn.trace_id) != "failed":
+                    added[turn.key] += turn.trace_id not in stored
+                    stored[turn.trace_id], rows[turn.trace_id] = turn.outcome, _row(turn, now)
+            self._upsert(connection, turns, list(rows.values()), REVISED)
+            return self._count(connection, added, {turn.key for turn in given if turn.blames}, now)
 
-    def claim(self, turn: TurnSummary, claim: str) -> list[ConversationEvent] | None:
+    def claim(self, turn: PackedTurn, claim: str) -> list[ConversationEvent] | None:
         """Stores that the turn failed. None if it is gone, or if its fault has been counted under another claim."""
-        this = turns.c.trace_id == turn.trace_id
+        this, row = turns.c.trace_id == turn.trace_id, _row(turn, now := time.time())
         with self._database.writing() as connection:
             blaming = select(turns.c.claim).where(_of(turn.key), this | (turns.c.blames == turn.trace_id))
             if any(other != claim for other in connection.scalars(blaming.where(turns.c.outcome == "failed"))):
                 return None
-            is_stored = connection.execute(update(turns).where(this).values(claim=claim, **_row(turn))).rowcount
-            return _note_failures(connection, {turn.key}) if is_stored else None
+            revision = update(turns).where(this).values(claim=claim, **{name: row[name] for name in REVISED})
+            is_stored = connection.execute(revision).rowcount
+            return self._count(connection, {turn.key: 0}, {turn.key}, now)[0] if is_stored else None
 
     def latest(
         self, keys: Iterable[ConversationKey], limit: int, known: Mapping[str, str | None] | None = None
-    ) -> list[TurnSummary]:
-        """Of each conversation. A turn that is `known`, with whom it blames, is read only if it has since failed."""
-        heads = select(turns.c.service, turns.c.conversation, turns.c.trace_id, turns.c.blames)
-        room, wanted, known = dict.fromkeys(keys, limit), [], known or {}
-        query = heads.where(turns.c.service.in_({service for service, _ in room})).order_by(turns.c.at.desc())
-        with self._database.reading() as connection:
-            for head in rows_having(connection, query, turns.c.conversation, _ids(room)):
-                if room.get(key := (head.service, head.conversation)):
-                    room[key] -= 1
-                    if head.trace_id not in known or (head.blames and not known[head.trace_id]):
-                        wanted.append(head.trace_id)
-            rows = rows_having(connection, select(turns).order_by(turns.c.at.desc()), turns.c.trace_id, wanted)
-        return list(map(_unpack, rows))
+    ) -> tuple[list[TurnSummary], set[str]]:
+        """Of each conversation, and the trace ids of all its turns.
 
-    def missing(self, summaries: Sequence[TurnSummary]) -> list[TurnSummary]:
-        ids = {turn.trace_id for turn in summaries}
+        A turn that is `known`, with whom it blames, is read only if it has since failed.
+        """
+        query = select(turns.c.service, turns.c.conversation, turns.c.trace_id, turns.c.blames)
+        room, wanted, known = dict.fromkeys(keys, limit), [], known or {}
+        query = query.where(turns.c.service.in_({service for service, _ in room})).order_by(turns.c.at.desc())
         with self._database.reading() as connection:
-            kept = {row.trace_id for row in rows_having(connection, select(turns.c.trace_id), turns.c.trace_id, ids)}
-        return [turn for turn in summaries if turn.trace_id not in kept]
+            heads = list(map(tuple, rows_having(connection, query, turns.c.conversation, _ids(room))))
+            for service, hashed, trace_id, blames in heads:
+                if room.get(key := (service, hashed)):
+                    room[key] -= 1
+                    if trace_id not in known or (blames and not known[trace_id]):
+                        wanted.append(trace_id)
+            rows = rows_having(connection, select(turns.c.body).order_by(turns.c.at.desc()), turns.c.trace_id, wanted)
+        return [unpack(body) for (body,) in rows], {trace_id for _, _, trace_id, _ in heads}
 
     def key_of(self, name: str, service: str | None = None) -> ConversationKey | None:
         """By the conversation's id, or a turn's trace id. With no service, the latest to use the id."""
@@ -124,7 +116,7 @@ class Conversations:
         return (row[0], row[1]) if row else None
 
     def get(self, name: str, service: str | None = None) -> Conversation | None:
-        if (key := self.key_of(name, service)) is None or not (kept := self.latest([key], MAX_TURNS)):
+        if (key := self.key_of(name, service)) is None or not (kept := self.latest([key], MAX_TURNS)[0]):
             return None
         with self._database.reading() as connection:
             count = connection.scalar(select(conversations.c.turns).filter_by(service=key[0], id=key[1]))
@@ -132,30 +124,38 @@ class Conversations:
             kept[0].conversation_id, key[0], count or len(kept), [_shown(turn, kept) for turn in kept[::-1]]
         )
 
-    def _insert(self, connection: Connection, new: Sequence[TurnSummary]) -> list[ConversationEvent]:
-        if not new:
-            return []
-        now, added = time.time(), Counter(turn.key for turn in new)
-        rows = [
-            _row(turn)
-            | {"trace_id": turn.trace_id, "service": turn.key[0], "conversation": turn.key[1]}
-            | {"at": turn.started_at, "stored_at": now}
-            for turn in new
-        ]
-        connection.execute(insert(turns), rows)
-        before = {(row.service, row.id): row.turns for row in _conversations(connection, added)}
-        counts = {key: before.get(key, 0) + count for key, count in added.items()}
-        upsert = self._database.insert(conversations).values(stored_at=now, has_failed=False)
-        connection.execute(
-            upsert.on_conflict_do_update(
-                index_elements=["id", "service"], set_={"stored_at": now, "turns": upsert.excluded.turns}
-            ),
-            [{"service": service, "id": hashed, "turns": count} for (service, hashed), count in counts.items()],
-        )
-        for key in (key for key, count in counts.items() if count > MAX_TURNS):
-            surplus = select(turns.c.trace_id).where(_of(key)).order_by(turns.c.at.desc()).offset(MAX_TURNS)
-            connection.execute(delete(turns).where(turns.c.trace_id.in_(surplus)))
-        return [("began", key[0]) for key in added if key not in before]
+    def _count(
+        self,
+        connection: Connection,
+        added: Mapping[ConversationKey, int],
+        failed: Container[ConversationKey],
+        now: float,
+    ) -> tuple[list[ConversationEvent], dict[ConversationKey, int]]:
+        found = rows_having(connection, select(conversations), conversations.c.id, _ids(added))
+        before = {(service, hashed): (count, has_failed) for hashed, service, _, count, has_failed in map(tuple, found)}
+        events: list[ConversationEvent] = []
+        rows, counts = [], {}
+        for key, new in added.items():
+            old, had_failed = before.get(key, (0, False))
+            counts[key], has_failed = old + new, had_failed or key in failed
+            if new and not old:
+                events.append(("began", key[0]))
+            if has_failed and not had_failed:
+                events.append(("failed", key[0]))
+            rows.append(
+                {"id": key[1], "service": key[0], "stored_at": now, "turns": old + new, "has_failed": has_failed}
+            )
+            if old + new > MAX_TURNS:
+                surplus = select(turns.c.trace_id).where(_of(key)).order_by(turns.c.at.desc()).offset(MAX_TURNS)
+                connection.execute(delete(turns).where(turns.c.trace_id.in_(surplus)))
+        self._upsert(connection, conversations, rows, ("stored_at", "turns", "has_failed"))
+        return events, counts
+
+    def _upsert(self, connection: Connection, table: Table, rows: list[dict[str, Any]], changed: Iterable[str]) -> None:
+        if rows:
+            insert = self._database.insert(table)
+            changes = {name: insert.excluded[name] for name in changed}
+            connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes), rows)
 
 
 def _shown(turn: TurnSummary, kept: Sequence[TurnSummary]) -> Turn:
@@ -175,24 +175,16 @@ def _ids(keys: Iterable[ConversationKey]) -> set[str]:
     return {hashed for _, hashed in keys}
 
 
-def _conversations(connection: Connection, keys: Collection[ConversationKey]) -> list[Row[Any]]:
-    rows = rows_having(connection, select(conversations), conversations.c.id, _ids(keys))
-    return [row for row in rows if (row.service, row.id) in keys]
-
-
-def _note_failures(connection: Connection, keys: Collection[ConversationKey]) -> list[ConversationEvent]:
-    first = [{"of": row.service, "hashed": row.id} for row in _conversations(connection, keys) if not row.has_failed]
-    if first:
-        each = update(conversations).filter_by(service=bindparam("of"), id=bindparam("hashed"))
-        connection.execute(each.values(has_failed=True), first)
-    return [("failed", row["of"]) for row in first]
-
-
-def _row(turn: TurnSummary) -> dict[str, Any]:
-    body = zlib.compress(to_json(dump(turn)), 1)
-    verdict = {"outcome": turn.outcome, "blames": turn.blames, "revealed_by": turn.revealed_by}
-    return verdict | {"body": body, "size": len(body) + ROW_BYTES}
-
-
-def _unpack(row: Row[Any]) -> TurnSummary:
-    return load(TurnSummary, from_json(zlib.decompress(row.body)))
+def _row(turn: PackedTurn, now: float) -> dict[str, Any]:
+    return {
+        "trace_id": turn.trace_id,
+        "conversation": turn.key[1],
+        "service": turn.key[0],
+        "at": turn.started_at,
+        "stored_at": now,
+        "outcome": turn.outcome,
+        "blames": turn.blames,
+        "revealed_by": turn.revealed_by,
+        "size": len(turn.body) + ROW_BYTES,
+        "body": turn.body,
+    }

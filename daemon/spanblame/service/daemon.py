@@ -120,7 +120,7 @@ class Daemon:
     async def _start_core(self, parts: AsyncExitStack) -> None:
         settings = self.settings
         # The workers load their libraries while all else starts.
-        self.pool = Pool(f"{WORKER}:evaluate_closed", settings.diagnosis.workers, f"{WORKER}:prepare")
+        self.pool = Pool(f"{WORKER}:work", settings.diagnosis.workers, f"{WORKER}:prepare")
         parts.callback(self.pool.close)
         self.pool.start()
         # Plug-ins load now, so that the first request does not wait for them.
@@ -136,6 +136,7 @@ class Daemon:
         self._processor = DiagnosisProcessor(
             self.engine, self.pool, self.scorekeeper, self._publisher, self._replayer, self.reviewer, self.metrics
         )
+        self.reviewer.in_worker = self._processor.in_worker
         self.pipeline = await self._open_pipeline()
         parts.push_async_callback(self.pipeline.close)
         parts.push_async_callback(self.learner.stop)

@@ -1,21 +1,46 @@
-"""Results for a turn whose spans have left, and for a fault that has been counted already."""
+"""Results for a guilty turn whose spans have left, and for a fault that has been counted already."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from msgspec import structs
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Span
 
 from spanblame.engine.annotations import NO_ANNOTATIONS
 from spanblame.engine.context import Context
+from spanblame.engine.conversation.review import Review
+from spanblame.engine.conversation.summaries import with_verdict
 from spanblame.engine.evaluate import Result, result_of
 from spanblame.engine.revise import Revision, State
+from spanblame.scoring import Reading
 from spanblame.trace import Attribution
-from spanblame.trace.turn import TurnSummary
+from spanblame.trace.turn import PackedTurn, TurnSummary
 from spanblame_otlp.records import Origin, Record, Signal
 
 REPEAT = "It shows a fault that was counted for another turn of its conversation."
 
 
-def late_result(turn: TurnSummary, verdict: Attribution, context: Context) -> Result:
+class Comparison(NamedTuple):
+    """A worker's job: a conversation's turns, and what is new about it."""
+
+    turns: Sequence[PackedTurn]
+    # The trace ids of those that have just come, or else the scores that have failed it as a whole.
+    new: Collection[str] = ()
+    failed: Sequence[Reading] = ()
+
+    def run(self, context: Context) -> list[tuple[PackedTurn, Result]]:
+        """The turns that now fail."""
+        review = Review([turn.unpacked() for turn in self.turns], context)
+        found = filter(None, [review.fail_by(self.failed)]) if self.failed else review.failures(self.new)
+        return [(_claimed(turn, verdict), _late_result(turn, verdict, context)) for turn, verdict in found]
+
+
+def _claimed(turn: TurnSummary, verdict: Attribution) -> PackedTurn:
+    return PackedTurn.of(structs.replace(with_verdict(turn, verdict), is_claimed=True))
+
+
+def _late_result(turn: TurnSummary, verdict: Attribution, context: Context) -> Result:
     """The turn may have left the spool, or be another replica's, so its summary stands in for its spans."""
     resource = ResourceSpans()
     for key, value in turn.resource.items():

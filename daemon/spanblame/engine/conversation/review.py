@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from spanblame.engine.context import Context
 from spanblame.engine.finalize import culprit_without_text, finalize
@@ -13,13 +12,11 @@ from spanblame.evidence.examination import Examination, examine_report
 from spanblame.masking import Mask
 from spanblame.scoring import Reading
 from spanblame.trace import Attribution, Culprit
-from spanblame.trace.turn import TurnSummary
+from spanblame.trace.turn import TurnSummary, is_dialogue
 
 DETECTOR = "wrong-turn"
 # The measures that a fault in an earlier turn can lower. The others judge one step of the trace that they are on.
 WHOLE_RUN = ("run", "answer", "other")
-# Replicas' clocks differ a little.
-MAX_OVERLAP_SECONDS = 1
 
 
 class Review:
@@ -28,17 +25,11 @@ class Review:
         self._owners = [summary for summary in self._summaries for _ in summary.exchanges]
         self._turns = turns_of([exchange for summary in self._summaries for exchange in summary.exchanges])
 
-    @property
-    def is_shared(self) -> bool:
-        """Turns that run at once are not one person's, so the id is only a label that many requests bear."""
-        pairs = pairwise(self._summaries)
-        return sum(later.started_at < turn.ended_at - MAX_OVERLAP_SECONDS for turn, later in pairs) > 1
-
     def failures(self, new: Collection[str]) -> Iterator[tuple[TurnSummary, Attribution]]:
         """The turns that have not failed yet and now do, given the trace ids of those that have just come."""
         counted = {summary.blames for summary in self._summaries}
         first = next((index for index, owner in enumerate(self._owners) if owner.trace_id in new), len(self._owners))
-        for index in () if self.is_shared else range(first, len(self._turns)):
+        for index in range(first, len(self._turns)) if is_dialogue(self._summaries) else ():
             if (fault := fault_shown_by(self._turns, index)) is None:
                 continue
             guilty, witness = self._owner(fault), self._owner(fault._replace(turn=fault.witness))
@@ -52,7 +43,7 @@ class Review:
 
     def cause_of(self, failed: Sequence[Reading]) -> Culprit | None:
         """Who is to blame for these scores on the last turn, if that is a step of an earlier one."""
-        if failed[0].measures not in WHOLE_RUN or self.is_shared or not self._is_one_thread():
+        if failed[0].measures not in WHOLE_RUN or not is_dialogue(self._summaries) or not self._is_one_thread():
             return None
         guilty, culprit = self._blame(failed)
         if guilty is self._summaries[-1]:
@@ -106,7 +97,8 @@ class Review:
     def _examine(self, fault: Fault) -> Examination:
         trace, context = self._owner(fault).trace, self._context
         muted = context.rules.of("mute", trace.service)
-        return examine_report(trace, DETECTOR, report_of(fault), context.settings.evidence, muted)
+        report = report_of(fault, {node.id: node for node in trace.nodes})
+        return examine_report(trace, DETECTOR, report, context.settings.evidence, muted)
 
     def _verdict(self, guilty: TurnSummary, culprit: Culprit) -> Attribution:
         return Attribution(

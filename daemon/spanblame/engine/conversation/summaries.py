@@ -3,9 +3,9 @@
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
+from msgspec.structs import replace
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
 
 from spanblame.engine.finalize import culprit_without_text
@@ -13,8 +13,8 @@ from spanblame.evidence.conversation.exchanges import MAX_TEXT_LENGTH, exchanges
 from spanblame.evidence.facts.flow import Flow
 from spanblame.masking import PLACEHOLDER, Mask
 from spanblame.settings.privacy import Privacy
-from spanblame.trace import Attribution, Message, TraceNode
-from spanblame.trace.turn import RECENT_TURNS, Exchange, TurnSummary, conversation_key
+from spanblame.trace import Attribution, Message
+from spanblame.trace.turn import RECENT_TURNS, Exchange, PackedTurn, Step, TurnSummary, conversation_key
 from spanblame_otlp.records import Record, Signal
 
 MAX_STEPS = 40
@@ -50,7 +50,7 @@ def summary_of(flow: Flow, run_mask: Mask) -> TurnSummary | None:
     )
 
 
-def resource_of(records: Iterable[Record]) -> dict[str, str]:
+def _resource_of(records: Iterable[Record]) -> dict[str, str]:
     spans = [(record.origin.resource, bool(record.parent_id)) for record in records if record.signal is Signal.TRACES]
     return _filed_by(min(spans, key=lambda span: span[1])[0])
 
@@ -62,16 +62,23 @@ def _filed_by(resource: bytes) -> dict[str, str]:
     return {pair.key: pair.value.string_value[:200] for pair in pairs if FILING_KEY.fullmatch(pair.key)}
 
 
+def packed(turn: TurnSummary, verdict: Attribution, records: Iterable[Record]) -> PackedTurn:
+    return PackedTurn.of(with_verdict(replace(turn, resource=_resource_of(records)), verdict))
+
+
 def with_verdict(turn: TurnSummary, verdict: Attribution) -> TurnSummary:
     revealed_by = verdict.revealed_by[0] if verdict.revealed_by else None
     return replace(turn, outcome=verdict.outcome, culprit=verdict.top_culprit(), revealed_by=revealed_by)
 
 
-def storable(turn: TurnSummary, privacy: Privacy) -> TurnSummary:
+def storable(whole: PackedTurn, privacy: Privacy) -> PackedTurn:
     if privacy.quotes != "never":
-        return turn
+        return whole
+    turn = whole.unpacked()
     exchanges = [_rewritten(exchange, lambda _: "", str) for exchange in turn.exchanges]
-    return replace(turn, exchanges=exchanges, culprit=turn.culprit and culprit_without_text(turn.culprit))
+    return PackedTurn.of(
+        replace(turn, exchanges=exchanges, culprit=turn.culprit and culprit_without_text(turn.culprit))
+    )
 
 
 def messages_of(turns: Sequence[TurnSummary]) -> list[Message]:
@@ -88,7 +95,7 @@ def _texts(exchanges: Iterable[Exchange]) -> Iterator[str]:
         yield from (getattr(exchange, part) for part in SAID)
         for step in exchange.steps:
             yield from filter(None, (step.name, step.agent, step.prompt_id, step.routes_to, step.output, step.error))
-            yield from (f"{name}: {value}" for name, value in (step.input or {}).items())
+            yield from (f"{name}: {value}" for name, value in step.input.items())
 
 
 def _renumbering(mask: Mask, conversation_id: str) -> Callable[[str], str]:
@@ -109,14 +116,14 @@ def _rewritten(exchange: Exchange, text: Callable[[str], str], name: Callable[[s
         """Only its name may show that a value is secret."""
         return text(f"{key}: {value}").partition(": ")[2]
 
-    def step(node: TraceNode) -> TraceNode:
+    def step(node: Step) -> Step:
         return replace(
             node,
             name=name(node.name),
             agent=node.agent and name(node.agent),
             prompt_id=node.prompt_id and name(node.prompt_id),
             routes_to=node.routes_to and name(node.routes_to),
-            input=node.input and {text(key): argument(key, value) for key, value in node.input.items()},
+            input={text(key): argument(key, value) for key, value in node.input.items()},
             output=node.output and text(node.output),
             error=node.error and text(node.error),
         )

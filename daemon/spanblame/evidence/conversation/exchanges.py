@@ -2,20 +2,21 @@
 
 import re
 from itertools import islice, pairwise
+from operator import attrgetter
 from typing import Any
 
 from spanblame.evidence.facts.commands import is_command
 from spanblame.evidence.facts.flow import Flow
 from spanblame.masking import start_of
 from spanblame.trace import TraceNode, as_text
-from spanblame.trace.turn import Exchange
+from spanblame.trace.turn import Exchange, Step
 
 MAX_TEXT_LENGTH = 1200
 """Characters of a request, reply or result that other turns are compared with: the rest is cut."""
 DIGITS = re.compile(r"\d+(?:[.,:]\d+)*")
 MAX_ARGUMENTS, MAX_ARGUMENT_LENGTH = 12, 300
 OPENING_LENGTH = 120
-KEPT = ("id", "parent_id", "span_ids", "kind", "prompt_id", "started_at", "ended_at", "agent", "author_id", "routes_to")
+_plain_fields = attrgetter(*Step.__struct_fields__[: Step.__struct_fields__.index("input")])
 
 
 def openings(flow: Flow) -> list[tuple[TraceNode, str]]:
@@ -48,7 +49,7 @@ def exchanges_of(flow: Flow, limit: int) -> list[Exchange]:
         steps = flow.steps[start:end]
         last = next((step for step in reversed(steps) if step.kind == "reason"), None)
         writer, reply = (last, as_text(last.output)) if last and len(starts) > 1 else (flow.writer, flow.answer)
-        kept = [_call(flow, step) if step.id in calls else _bare(step) for step in steps]
+        kept = [_call(flow, step) if step.id in calls else Step(*_plain_fields(step)) for step in steps]
         found.append(Exchange(_clipped(said), _clipped(reply), kept, writer.id if writer else None))
         if writer and writer.model_call and (system := writer.model_call.system):
             found[-1].briefed = " , ".join(run for run in DIGITS.findall(found[-1].reply) if run in system)
@@ -59,16 +60,10 @@ def exchanges_of(flow: Flow, limit: int) -> list[Exchange]:
     return found
 
 
-def _bare(step: TraceNode) -> TraceNode:
-    """Only what is listed is kept, so that a new field cannot leak."""
-    return TraceNode(step.name, **{name: getattr(step, name) for name in KEPT})
-
-
-def _call(flow: Flow, call: TraceNode) -> TraceNode:
-    kept, outcome = _bare(call), flow.outcome(call)
+def _call(flow: Flow, call: TraceNode) -> Step:
+    kept, outcome = Step(*_plain_fields(call)), flow.outcome(call)
     kept.input = dict(islice(_arguments(call.input).items(), MAX_ARGUMENTS))
-    passages = [document.text or "" for document in call.documents or ()]
-    kept.output = _clipped(as_text(call.output) or "\n".join(passages))
+    kept.output = _clipped(as_text(call.output) or "\n".join(document.text or "" for document in call.documents or ()))
     kept.error = _clipped(outcome.text) if outcome.raised else None
     kept.metadata = {"outcome": outcome.kind, "role": flow.role(call)}
     return kept

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from spanblame.evidence.conversation.values import Values, share, values
 from spanblame.evidence.text.figures import squash
 from spanblame.evidence.text.signals import Utterance
-from spanblame.trace import FixType, TraceNode, as_text
-from spanblame.trace.turn import Exchange
+from spanblame.trace import FixType
+from spanblame.trace.turn import Exchange, Step
 
 
 class Turn:
@@ -50,14 +50,14 @@ class Turn:
         return bool(self.reply.asks or self.reply.says("asks_for", "verifies"))
 
     @property
-    def route(self) -> TraceNode | None:
+    def route(self) -> Step | None:
         return next((step for step in self.exchange.steps if step.routes_to), None)
 
     @property
-    def writer(self) -> TraceNode:
+    def writer(self) -> Step:
         return self._step(self.exchange.writer_id) or self.exchange.steps[0]
 
-    def author(self, call: TraceNode) -> TraceNode:
+    def author(self, call: Step) -> Step:
         return self._step(call.author_id) or call
 
     def follows(self, earlier: "Turn") -> bool:
@@ -65,7 +65,7 @@ class Turn:
         shown = values(self.exchange.follows)
         return not shown or share(shown, earlier.told) >= 0.5
 
-    def _step(self, step_id: str | None) -> TraceNode | None:
+    def _step(self, step_id: str | None) -> Step | None:
         return next((step for step in self.exchange.steps if step.id == step_id), None)
 
 
@@ -74,15 +74,15 @@ def turns_of(exchanges: Sequence[Exchange]) -> list[Turn]:
     return [Turn(exchange, f"{exchange.reply} {exchange.request} {context}") for exchange in exchanges]
 
 
-def sent_by(call: TraceNode) -> str:
-    return "\n".join((call.input or {}).values())
+def sent_by(call: Step) -> str:
+    return "\n".join(call.input.values())
 
 
-def result_of(call: TraceNode) -> str:
-    return as_text(call.error or call.output)
+def result_of(call: Step) -> str:
+    return call.error or call.output or ""
 
 
-def has_worked(call: TraceNode) -> bool:
+def has_worked(call: Step) -> bool:
     return call.metadata["outcome"] in ("ok", "unknown")
 
 
@@ -95,16 +95,16 @@ def said_in(turns: Iterable[Turn]) -> str:
     return "\n".join(reversed([turn.said for turn in turns]))
 
 
-def _arguments(call: TraceNode) -> dict[str, str]:
+def _arguments(call: Step) -> dict[str, str]:
     """Without those that only turn the page."""
-    return {name: value for name, value in (call.input or {}).items() if name not in ("page", "offset", "cursor")}
+    return {name: value for name, value in call.input.items() if name not in ("page", "offset", "cursor")}
 
 
 class Redo(NamedTuple):
     """A call that a later turn made again, or amended, with other arguments."""
 
     turn: Turn
-    call: TraceNode
+    call: Step
     # The values that only the first call had, and those that only the second has.
     old: Values
     new: Values
@@ -129,11 +129,11 @@ def redos(before: Sequence[Turn], now: Turn) -> list[Redo]:
 
 class Fault(NamedTuple):
     turn: Turn
-    step: TraceNode
+    step: Step
     variant: str
     reasoning: str
     # The other turn that shows it.
     witness: Turn
     fix_type: FixType = "prompt"
     # The call whose arguments or result were wrong.
-    call: TraceNode | None = None
+    call: Step | None = None

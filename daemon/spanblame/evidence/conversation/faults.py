@@ -1,6 +1,6 @@
 """Holds each turn against those before it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from spanblame.evidence.conversation.contradictions import contradicted, reversed_itself
 from spanblame.evidence.conversation.corrections import corrected
@@ -9,6 +9,7 @@ from spanblame.evidence.conversation.questions import asked_for_known
 from spanblame.evidence.conversation.recurrences import kept_failing
 from spanblame.evidence.conversation.repeats import asked_again, never_answered
 from spanblame.evidence.report import Report, quote
+from spanblame.trace import TraceNode
 from spanblame.trace.turn import RECENT_TURNS
 
 # The first that finds a fault speaks for the turn.
@@ -40,13 +41,11 @@ def faults_in(turns: Sequence[Turn]) -> Iterator[Fault]:
     return filter(None, (fault_shown_by(turns, index) for index in range(1, len(turns))))
 
 
-def report_of(fault: Fault) -> Report:
-    call = fault.call
-    shown = (
-        quote(call, call.output if call is fault.step else call.input) if call else quote(fault.step, fault.turn.told)
-    )
+def report_of(fault: Fault, by_id: Mapping[str, TraceNode]) -> Report:
+    step, call = by_id[fault.step.id], by_id[fault.call.id] if fault.call else None
+    shown = quote(call, call.output if call is step else call.input) if call else quote(step, fault.turn.told)
     return Report(
-        fault.step,
+        step,
         variant=fault.variant,
         fix_type=fault.fix_type,
         reasoning=fault.reasoning,

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from spanblame.evidence.conversation.facts import Redo, Turn, result_of, said_in, sent_by
 from spanblame.evidence.conversation.values import Values, among, beyond, values
-from spanblame.trace import FixType, TraceNode
+from spanblame.trace import FixType
+from spanblame.trace.turn import Step
 
 
 class Origin(NamedTuple):
     turn: Turn
-    step: TraceNode
+    step: Step
     fix_type: FixType = "prompt"
-    call: TraceNode | None = None
+    call: Step | None = None
 
 
 def bearing(turn: Turn, before: Sequence[Turn], complaint: Values) -> int:
@@ -64,5 +65,5 @@ def step_behind(turn: Turn, now: Turn, wrong: Values) -> Origin:
     return Origin(turn, turn.writer)
 
 
-def blame_result(turn: Turn, call: TraceNode) -> Origin:
+def blame_result(turn: Turn, call: Step) -> Origin:
     return Origin(turn, call, "retrieval" if call.metadata["role"] != "action" else "tool_schema", call)

@@ -11,7 +11,8 @@ from spanblame.evidence.conversation.values import among, keys, only_figures, va
 from spanblame.evidence.report import brief
 from spanblame.evidence.text.figures import squash
 from spanblame.language.lexicon import technical_cues_in
-from spanblame.trace import FixType, TraceNode
+from spanblame.trace import FixType
+from spanblame.trace.turn import Step
 
 # A user who tries once more is only making sure.
 MIN_TURNS = 3
@@ -40,7 +41,7 @@ def kept_failing(before: Sequence[Turn], now: Turn) -> Fault | None:
     return None
 
 
-def _same_failures(turns: Sequence[Turn], call: TraceNode) -> list[tuple[Turn, TraceNode]]:
+def _same_failures(turns: Sequence[Turn], call: Step) -> list[tuple[Turn, Step]]:
     """The tool's last call in each turn, since it last worked."""
     tries = []
     for turn in reversed(turns):
@@ -52,7 +53,7 @@ def _same_failures(turns: Sequence[Turn], call: TraceNode) -> list[tuple[Turn, T
     return tries[::-1]
 
 
-def _is_mangled(said: str, call: TraceNode) -> bool:
+def _is_mangled(said: str, call: Step) -> bool:
     """It was sent a part of a key that the user gave, or a near miss, or another masked value of its kind."""
     given = {squash(key) for key in (*keys(said), *KEY.findall(said))}
     sent = {squash(value) for value in call.input.values() if len(value) > 2 and KEY.search(value)} - given
@@ -63,7 +64,7 @@ def _is_mangled(said: str, call: TraceNode) -> bool:
     )
 
 
-def _fix_type(tries: Sequence[tuple[Turn, TraceNode]]) -> FixType | None:
+def _fix_type(tries: Sequence[tuple[Turn, Step]]) -> FixType | None:
     """None where the tool may be right: it refused by a rule, or a record is not there."""
     calls = [call for _, call in tries]
     outcome, role = calls[0].metadata["outcome"], calls[0].metadata["role"]

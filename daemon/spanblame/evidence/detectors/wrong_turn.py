@@ -22,5 +22,4 @@ def find(flow: Flow) -> Iterator[Report]:
     """Of the turns within this trace. The engine holds separate traces against each other."""
     if openings(flow):
         for fault in faults_in(turns_of(exchanges_of(flow, MAX_EXCHANGES))):
-            call = flow.by_id[fault.call.id] if fault.call else None
-            yield report_of(fault._replace(step=flow.by_id[fault.step.id], call=call))
+            yield report_of(fault, flow.by_id)

@@ -2,27 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import structlog
-from pydantic_core import from_json, to_json
+from msgspec import msgpack
 
 from spanblame.engine import Context, Engine, Result
-from spanblame.engine.conversation.results import already_failed, as_repeat, late_result
-from spanblame.engine.conversation.review import Review
-from spanblame.engine.conversation.summaries import storable, with_verdict
+from spanblame.engine.conversation.results import Comparison, already_failed, as_repeat
+from spanblame.engine.conversation.summaries import storable
 from spanblame.scoring import failing
 from spanblame.service.conversation.memory import IdReuse, TurnMemory
 from spanblame.service.diagnosis.publisher import Publisher
 from spanblame.service.diagnosis.scorekeeper import Scorekeeper
 from spanblame.service.telemetry.metrics import Metrics
 from spanblame.service.threads import in_thread
-from spanblame.trace import Attribution, InputError, Score
-from spanblame.trace.serialise import dump, load
-from spanblame.trace.turn import RECENT_TURNS, ConversationKey, TurnSummary, conversation_key
+from spanblame.trace import InputError, Score
+from spanblame.trace.serialise import decode, encode
+from spanblame.trace.turn import RECENT_TURNS, ConversationKey, PackedTurn, TurnSummary, conversation_key, is_dialogue
+from spanblame.workers.pool import Failure
 from spanblame_otlp.pipeline import Pipeline
 from spanblame_otlp.processor import Message
 
@@ -49,6 +49,8 @@ class WaitingScore:
 
 
 class Reviewer:
+    in_worker: Callable[[Sequence[Comparison], Context], Awaitable[list[Any]]]
+
     def __init__(
         self, engine: Callable[[], Engine], publisher: Publisher, scorekeeper: Scorekeeper, metrics: Metrics
     ) -> None:
@@ -69,40 +71,39 @@ class Reviewer:
         if self.store and conversation_id and self.reuse.may_converse(service) and len(self._expected) < MAX_EXPECTED:
             self._expected.setdefault(key, time.monotonic() + self._engine().context.settings.assembly.quiet / 2)
 
-    async def earlier_turns(self, results: Sequence[Result]) -> dict[str, list[TurnSummary]]:
+    async def earlier_turns(self, results: Sequence[Result]) -> dict[str, list[PackedTurn]]:
         """By trace id, for those that failed or go to the model. Turns that close together see each other."""
         turns = [(result, result.turn) for result in results if result.turn]
         for _, turn in turns:
             self.reuse.note(turn.key, turn.started_at, turn.ended_at)
-            self.memory.adopt(replace(turn, outcome="passed", culprit=None))
+            self.memory.adopt(turn.without_verdict())
         # Their spans have left, and no read ahead was made for them.
         late = {turn.key for result, turn in turns if result.revision.change == "failed_late"}
         with suppress(InputError, TimeoutError):
             async with asyncio.timeout(LATE_READ_SECONDS):
                 await self._read(late)
-        doubtful = (turn for result, turn in turns if turn.culprit or result.wants_model)
+        doubtful = (turn for result, turn in turns if turn.blames or result.wants_model)
         return {turn.trace_id: earlier for turn in doubtful if (earlier := self.memory.before(turn))}
 
     def settle(self, result: Result) -> Result:
         """Remembers a turn's verdict, and takes out of it a failure that has been counted."""
         if (turn := result.turn) is None or result.revision.change is None:
             return result
-        others = [other for other in self.memory.of(turn.key) if other.trace_id != turn.trace_id]
         if (known := self.memory.get(turn)) and known.is_claimed:
             return already_failed(result)
         self.memory.put(turn)
-        is_repeat = turn.blames and any(other.blames == turn.blames for other in others)
+        is_repeat = turn.blames and sum(other.blames == turn.blames for other in self.memory.of(turn.key)) > 1
         return as_repeat(result) if is_repeat else result
 
     def messages(self, results: Sequence[Result], scores: Sequence[Score]) -> list[Message]:
         privacy = self._engine().context.settings.privacy
-        turns = [dump(storable(result.turn, privacy)) for result in results if result.turn and result.revision.change]
-        return [*([Message(TURNS, to_json(turns))] if turns else []), *map(self.score_message, scores)]
+        turns = [storable(result.turn, privacy) for result in results if result.turn and result.revision.change]
+        return [*([Message(TURNS, msgpack.encode(turns))] if turns else []), *map(self.score_message, scores)]
 
     def score_message(self, score: Score, came_at: float | None = None) -> Message:
         # The last turn may still be open.
         due_at = time.time() + self._engine().context.settings.assembly.quiet + 2 * PAUSE_SECONDS + 1
-        return Message(SCORES, to_json(dump(WaitingScore(score, came_at or time.time(), due_at))))
+        return Message(SCORES, encode(WaitingScore(score, came_at or time.time(), due_at)))
 
     # What runs beside the pipeline.
 
@@ -122,37 +123,43 @@ class Reviewer:
     async def _read(self, keys: Collection[ConversationKey]) -> None:
         """Memory follows the ledger, so that a deleted turn is neither quoted nor blamed."""
         if self.store and keys:
-            if stored := self.memory.stored(keys):
-                self.memory.forget(await in_thread(self.store.missing, stored))
-            known = {turn.trace_id: turn.blames for key in keys for turn in self.memory.of(key)}
-            for turn in (read := await in_thread(self.store.latest, keys, 2 * RECENT_TURNS, known)):
-                self.memory.adopt(turn)
-            self.memory.mark_stored(read)
+            known = [turn for key in keys for turn in self.memory.of(key)]
+            stored, blames = list(filter(self.memory.is_stored, known)), {turn.trace_id: turn.blames for turn in known}
+            read, kept = await in_thread(self.store.latest, keys, 2 * RECENT_TURNS, blames)
+            self.memory.forget(turn for turn in stored if turn.trace_id not in kept)
+            self._adopt(list(map(PackedTurn.of, read)))
+
+    def _adopt(self, stored: Sequence[PackedTurn]) -> None:
+        for turn in stored:
+            self.memory.adopt(turn)
+        self.memory.mark_stored(stored)
 
     async def _review_turns(self, pipeline: Pipeline) -> None:
         while True:
             rows = await pipeline.outbox.read(TURNS)
-            new = [load(TurnSummary, turn) for _, body in rows for turn in from_json(body)]
+            new = [turn for _, body in rows for turn in _turns_in(body)]
             await self._patiently(self._review, pipeline, new, f"{pipeline.outbox.spool_id}:{rows[0][0]}")
             await pipeline.outbox.ack(TURNS, rows[-1][0])
             await asyncio.sleep(0 if len(rows) > 100 else PAUSE_SECONDS)
 
-    async def _review(self, pipeline: Pipeline, new: Sequence[TurnSummary], claim: str) -> None:
-        keys, context = {turn.key for turn in new}, self._engine().context
+    async def _review(self, pipeline: Pipeline, new: Sequence[PackedTurn], claim: str) -> None:
+        counts = dict.fromkeys((turn.key for turn in new), 0)
         if self.store:
-            self._count(await in_thread(self.store.add, new))
-        for turn in new:
-            self.memory.adopt(turn)
+            events, counts = await in_thread(self.store.add, new)
+            self._count(events)
+        self._adopt(new)
+        # Most conversations have one turn, and then that is all.
+        held = {key: self.memory.of(key) for key, count in counts.items() if count != 1}
+        keys = [key for key, turns in held.items() if counts[key] > len(turns) or is_dialogue(turns)]
         await self._read(keys)
-        self.memory.mark_stored(new)
-        conversations, ids = [self.memory.of(key) for key in keys], {turn.trace_id for turn in new}
-        for guilty, verdict in await in_thread(_failures, conversations, ids, context):
-            await self._fail(pipeline, guilty, verdict, claim)
+        ids = {turn.trace_id for turn in new}
+        dialogues = filter(is_dialogue, map(self.memory.of, keys))
+        await self._compare(pipeline, [job for turns in dialogues if (job := _comparison(turns, ids))], claim)
 
     async def _judge_scores(self, pipeline: Pipeline) -> None:
         while True:
             for number, body in await pipeline.outbox.read(SCORES):
-                waiting = load(WaitingScore, from_json(body))
+                waiting = decode(WaitingScore, body)
                 await asyncio.sleep(waiting.due_at - time.time())
                 await self._patiently(self._judge, pipeline, waiting, f"{pipeline.outbox.spool_id}:{number}")
                 await pipeline.outbox.ack(SCORES, number)
@@ -168,65 +175,62 @@ class Reviewer:
             if time.time() < waiting.came_at + context.settings.assembly.retention:
                 await pipeline.emit([], [self.score_message(score, waiting.came_at)])
             return
-        failed = failing(self._scorekeeper.observe(key[0], [score]))
-        if failed and (found := await in_thread(Review(turns, context).fail_by, failed)):
-            await self._fail(pipeline, *found, claim)
+        if failed := failing(self._scorekeeper.observe(key[0], [score])):
+            await self._compare(pipeline, [Comparison(turns, failed=failed)], claim)
 
     async def _key_of(self, conversation_id: str, service: str) -> ConversationKey | None:
         if self.store:
             return await in_thread(self.store.key_of, conversation_id, service)
         return self.memory.key_of(conversation_id, service)
 
-    async def _fail(self, pipeline: Pipeline, guilty: TurnSummary, verdict: Attribution, claim: str) -> None:
+    async def _compare(self, pipeline: Pipeline, jobs: Sequence[Comparison], claim: str) -> None:
+        for found in await self.in_worker(jobs, self._engine().context) if jobs else ():
+            if isinstance(found, Failure):
+                log.error("some turns could not be compared", **found._asdict())
+                continue
+            for failed, result in found:
+                await self._fail(pipeline, failed, result, claim)
+
+    async def _fail(self, pipeline: Pipeline, failed: PackedTurn, result: Result, claim: str) -> None:
         """The ledger lets only one replica do it."""
-        context = self._engine().context
-        if any(turn.blames == guilty.trace_id for turn in self.memory.of(guilty.key)):
+        if any(turn.blames == failed.trace_id for turn in self.memory.of(failed.key)):
             return
-        failed = replace(with_verdict(guilty, verdict), is_claimed=True)
         self.memory.put(failed)
         try:
-            stored = storable(failed, context.settings.privacy)
+            stored = storable(failed, self._engine().context.settings.privacy)
             events = await in_thread(self.store.claim, stored, claim) if self.store else []
         except InputError:
-            self.memory.put(guilty)
+            self.memory.put(failed.without_verdict())
             raise
         if events is not None:
             self._count(events)
-            self._scorekeeper.judged(bytes.fromhex(guilty.trace_id), verdict.service, (), failed=True)
-            await self._publisher.emit(pipeline, [late_result(guilty, verdict, context)])
+            self._scorekeeper.judged(bytes.fromhex(failed.trace_id), result.verdict.service, (), failed=True)
+            await self._publisher.emit(pipeline, [result])
 
     async def _patiently(self, work: Callable[..., Awaitable[None]], *arguments: object) -> None:
-        """Waits out the ledger's outages."""
+        """Waits out the ledger's outages. Nothing in one conversation's text may stop the daemon."""
         while True:
             try:
-                with _surviving():
-                    await work(*arguments)
+                await work(*arguments)
                 return
             except InputError:
                 await asyncio.sleep(1)
+            except Exception as error:
+                log.error("some turns could not be compared", **Failure.of(error)._asdict())
+                return
 
     def _count(self, events: Iterable["ConversationEvent"]) -> None:
         for what, service in events:
             self._metrics.count("conversations" if what == "began" else "conversations_failed", service)
 
 
-def _failures(
-    conversations: Sequence[Sequence[TurnSummary]], new: Collection[str], context: Context
-) -> list[tuple[TurnSummary, Attribution]]:
-    found: list[tuple[TurnSummary, Attribution]] = []
-    for turns in conversations:
-        with _surviving():
-            found += Review(turns, context).failures(new) if len(turns) > 1 else ()
-    return found
+def _turns_in(body: bytes) -> list[PackedTurn]:
+    if body.startswith(b"["):
+        # A spool may hold them from before they were packed.
+        return list(map(PackedTurn.of, decode(list[TurnSummary], body)))
+    return msgpack.decode(body, type=list[PackedTurn])
 
 
-@contextmanager
-def _surviving() -> Iterator[None]:
-    """Nothing in one conversation's text may stop the others, or the daemon."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        # The error's message may hold trace text.
-        log.error("some turns could not be compared", error=type(error).__name__)
+def _comparison(turns: Sequence[PackedTurn], new: Collection[str]) -> Comparison | None:
+    places = [place for place, turn in enumerate(turns) if turn.trace_id in new]
+    return Comparison(turns[max(places[0] - RECENT_TURNS, 0) :], [turns[places[0]].trace_id]) if places else None

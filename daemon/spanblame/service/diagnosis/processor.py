@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Any
 
 import structlog
 
@@ -24,6 +25,7 @@ from spanblame.service.diagnosis.scorekeeper import Scorekeeper
 from spanblame.service.telemetry.metrics import Metrics
 from spanblame.service.threads import in_thread
 from spanblame.trace import Score
+from spanblame.trace.turn import PackedTurn
 from spanblame.workers.pool import Failure, Pool
 from spanblame_otlp.processor import ClosedTrace, Decision, Scan
 from spanblame_otlp.records import Record, Signal
@@ -138,11 +140,14 @@ class DiagnosisProcessor:
         is_turn = trace.may_be_turn and self._reviewer.reuse.may_converse(trace.service)
         return is_turn or context.wants_passes(trace.service) or self._publisher.learner.takes_pass(trace.service)
 
+    async def in_worker(self, jobs: Sequence[object], context: Context, is_slow: bool = False) -> list[Any]:
+        timeout = context.settings.diagnosis.timeout
+        return await asyncio.wrap_future(self._threads.submit(self._pool.map, jobs, context, timeout, is_slow))
+
     async def _read(self, cases: Sequence[Case], context: Context) -> None:
         # To unpickle a summary, a worker would have to import the whole daemon.
         closed = [replace(case.trace.closed, summaries=()) for case in cases]
-        timeout, is_slow = context.settings.diagnosis.timeout, any(trace.size > SLOW_BYTES for trace in closed)
-        results = await asyncio.wrap_future(self._threads.submit(self._pool.map, closed, context, timeout, is_slow))
+        results = await self.in_worker(closed, context, any(trace.size > SLOW_BYTES for trace in closed))
         for case, result in zip(cases, results, strict=True):
             if isinstance(result, Failure):
                 self._metrics.count("diagnosis_errors", "timeout" if result.reason == "timeout" else "error")
@@ -162,7 +167,8 @@ class DiagnosisProcessor:
 
         def ask() -> Result:
             result = result_of(engine.consult(first.verdict), records_of(closed), engine.context, previous)
-            return replace(result, sample=first.sample, turn=first.turn and with_verdict(first.turn, result.verdict))
+            turn = first.turn and PackedTurn.of(with_verdict(first.turn.unpacked(), result.verdict))
+            return replace(result, sample=first.sample, turn=turn)
 
         case.result = await self.model_queue.run(ask, closed.size, shed=load > SHED_MODEL_AT) or first
         return case
