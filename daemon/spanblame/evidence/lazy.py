@@ -13,5 +13,6 @@ else:
         def __get__(self, instance: Any, owner: Any = None) -> Any:
             if instance is None:
                 return self
-            value = instance.__dict__[self.attrname] = self.func(instance)
+            # Asking for `__dict__` would slow down each of the instance's attributes.
+            setattr(instance, self.attrname, value := self.func(instance))
             return value

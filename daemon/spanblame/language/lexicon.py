@@ -1,6 +1,7 @@
 """Which language a text is in, and which cues of that language's lexicon it holds."""
 
 import re
+import string
 import tomllib
 import unicodedata
 from collections.abc import Callable
@@ -28,53 +29,73 @@ BROADER = {
     "searches": ("reads",),
     "unfound": ("absent", "refusal"),
 }
-CONTRACTIONS = {"can t": "can not", "cannot": "can not", "n t": " not", " ve": " have", " ll": " will", "u re": "u are"}
-CONTRACTION = re.compile(f"(?:{'|'.join(CONTRACTIONS)})(?= )")
-SEPARATORS = re.compile(r"[\s!-/:-@\[-`{-~¡«»¿،؟।\u2010-\u2027\u3001-\u3004\u3008-\u3011・]+")
-ASCII_SEPARATORS = bytes(32 if code < 128 and SEPARATORS.match(chr(code)) else code for code in range(256))
-CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z].)")
+CONTRACTIONS = {
+    "can t ": "can not ",
+    "cannot ": "can not ",
+    "n t ": " not ",
+    " ve ": " have ",
+    " ll ": " will ",
+    "u re ": "u are ",
+}
+OPEN_END = re.compile(r"^ \*|(?<! )\* $")
+# Normalising turns `…` into three dots.
+WILDCARD = re.compile(r"\*|\.\.\. ")
+WIDE_SEPARATOR = re.compile(r"[\x85¡«»¿،؟।\u1680\u2010-\u2029\u3001-\u3004\u3008-\u3011・]")
+SEPARATORS = re.sub(rb"[\s\x1c-/:-@\[-`{-~]", b" ", bytes(range(256)))
+CASES = bytes.maketrans(string.ascii_letters.encode(), b"a" * 26 + b"A" * 26)
+CAMEL_HUMP = re.compile(rb"(?<=[a-z])(?=[A-Z])")
 # Kana comes before Han, since Japanese has both.
 SCRIPTS = {
-    "ja": re.compile("[\u3040-\u30ff]"),
-    "ko": re.compile("[\uac00-\ud7af]"),
-    "zh": re.compile("[\u3400-\u9fff]"),
+    "ja": "[\u3040-\u30ff]",
+    "ko": "[\uac00-\ud7af]",
+    "zh": "[\u3400-\u9fff]",
     # Letters that Persian and Urdu write in another way.
-    "ar": re.compile("[ةيك]"),
-    "hi": re.compile("[\u0900-\u097f]"),
+    "ar": "[ةيك]",
+    "hi": "[\u0900-\u097f]",
 }
+
+
+# Its language and cues. One with wildcards between its words also has its second fixed part, and the whole of it.
+Phrase = tuple[str, tuple[str, ...], str, str]
 
 
 def plain(text: str) -> str:
     """Lower-case words between single spaces, with names such as `getOrder` and `get_order` taken apart."""
-    text = unicodedata.normalize("NFKC", text)
-    text = text if text.islower() else CAMEL_HUMP.sub(" {0[0]}".format, text)
-    # The two do the same, and the first is much quicker.
-    if text.isascii():
-        return f" {b' '.join(text.encode().translate(ASCII_SEPARATORS).lower().split()).decode()} "
-    return f" {SEPARATORS.sub(' ', text).strip().lower()} "
+    if not text.isascii():
+        text = WIDE_SEPARATOR.sub(" ", unicodedata.normalize("NFKC", text))
+    # Translating bytes is many times quicker than a regex.
+    encoded = f" {text} ".encode(errors="replace").translate(SEPARATORS)
+    if encoded.translate(CASES).find(b"aA") > 0:
+        encoded = CAMEL_HUMP.sub(b" ", encoded)
+    text = encoded.decode().lower()
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text
 
 
 @lru_cache(maxsize=512)
 def _likeliest(sample: str) -> tuple[str, ...]:
     """The languages that fit it best, English first. There are several where it has only words that they share."""
-    words, by_word = list(filter(str.isalpha, plain(sample).split())), _languages_by_common_word()
-    common = list(filter(by_word.__contains__, words))
+    words, by_word = plain(sample).split(), _languages_by_common_word()
     votes: dict[str, int] = {}
-    for word in common:
+    most = 0
+    for word in (common := [word for word in words if word in by_word and word.isalpha()]):
         for language in by_word[word]:
-            votes[language] = votes.get(language, 0) + 1
-    most = max(votes.values(), default=0)
-    if not sample.isascii():
-        # A text may quote a word in another script.
-        written = (name for name, letter in SCRIPTS.items() if len(letter.findall(sample)) > most)
-        if script := next(written, None):
-            return ("zh", "ja") if script == "zh" else (script,)
+            if (count := votes.get(language, 0) + 1) > most:
+                most = count
+            votes[language] = count
+    # A text may quote a word in another script.
+    if not sample.isascii() and max(sample) > "\u0600":
+        for script, letter in SCRIPTS.items():
+            if len(re.findall(letter, sample)) > most:
+                return ("zh", "ja") if script == "zh" else (script,)
     # A short word may be one of any language.
-    is_telling = most > 1 or any(len(word) > 2 or not word.isascii() for word in common)
-    if not is_telling or votes.get(OTHER) == most == 1 or most * WORDS_PER_COMMON_WORD < len(words):
+    if most < 2 and (OTHER in votes or not any(len(word) > 2 or not word.isascii() for word in common)):
         return ()
-    best = (name for name in votes if votes[name] == most and name != OTHER)
-    return tuple(sorted(best, key=lambda name: name != ENGLISH))
+    if most * WORDS_PER_COMMON_WORD < len(words) and most * WORDS_PER_COMMON_WORD < sum(map(str.isalpha, words)):
+        return ()
+    best = [name for name in votes if votes[name] == most and name != OTHER]
+    return tuple(sorted(best, key=ENGLISH.__ne__) if len(best) > 1 else best)
 
 
 def language_of(text: str, context: str = "") -> str | None:
@@ -111,8 +132,10 @@ def matcher(patterns: dict[str, str]) -> Matcher:
     return lambda text: frozenset(map(names.__getitem__, automaton.Match(text.encode(errors="ignore")) or ()))
 
 
-def has_cue(language: str, cue: str) -> bool:
-    return cue in _phrases(language)
+@cache
+def cues_of(language: str) -> frozenset[str]:
+    """Those that its lexicon has phrases for."""
+    return frozenset(name for cue in _lexicons()[language].keys() - WORD_LISTS for name in (cue, *BROADER.get(cue, ())))
 
 
 @cache
@@ -152,37 +175,44 @@ def _languages_by_common_word() -> dict[str, list[str]]:
     return languages
 
 
-@cache
-def _phrases(language: str) -> dict[str, list[str]]:
-    lexicon = _lexicons()[language]
-    phrases: dict[str, list[str]] = {}
-    for cue in lexicon.keys() - WORD_LISTS:
-        for name in (cue, *BROADER.get(cue, ())):
-            phrases.setdefault(name, []).extend(lexicon[cue].split(","))
-    return phrases
-
-
 @lru_cache(maxsize=2048)
 def _cues_in(text: str, languages: tuple[str, ...]) -> frozenset[str]:
-    if not languages:
-        likeliest = _likeliest(text[:SAMPLE_LENGTH])
-        languages = (ENGLISH, *likeliest) if likeliest else tuple(_lexicons())
-    return _compiled(frozenset(languages))(CONTRACTION.sub(lambda found: CONTRACTIONS[found[0]], plain(text)))
+    """With no languages, it is read in the likeliest ones, or else in all."""
+    words = "^" + plain(text)
+    for short, full in CONTRACTIONS.items():
+        if short in words:
+            words = words.replace(short, full)
+    automaton, phrases = _phrases()
+    found: list[str] = []
+    for index in {match[0] for match in automaton.find_matches_as_indexes(words.encode(), True)}:
+        language, cues, part, whole = phrases[index]
+        # Most texts have no phrase of another language, so theirs need not be known.
+        if not languages and language != ENGLISH:
+            languages = (ENGLISH, *(_likeliest(text[:SAMPLE_LENGTH]) or _lexicons()))
+        if (language in languages or not languages) and (not whole or (part in words and _wildcards(whole)(words))):
+            found += cues
+    return frozenset(found)
 
 
-@lru_cache(maxsize=64)
-def _compiled(languages: frozenset[str]) -> Matcher:
-    by_cue: dict[str, set[str]] = {}
-    for language in languages:
-        edge = " " if _lexicons()[language].get("spaced", True) else ""
-        for cue, phrases in _phrases(language).items():
-            by_cue.setdefault(cue, set()).update(_pattern(phrase, edge) for phrase in phrases)
-    # RE2 shares a prefix only among neighbours.
-    return matcher({cue: "|".join(sorted(alternatives)) for cue, alternatives in by_cue.items()})
+@cache
+def _phrases() -> tuple[Any, list[Phrase]]:
+    """An automaton that finds the longest fixed part of each phrase. One regex for all is far slower to warm up."""
+    from ahocorasick_rs import BytesAhoCorasick
+
+    anchors, phrases = [], []
+    for language, lexicon in _lexicons().items():
+        edge = " " if lexicon.get("spaced", True) else ""
+        for cue in lexicon.keys() - WORD_LISTS:
+            cues = (cue, *BROADER.get(cue, ()))
+            for written in unicodedata.normalize("NFKC", lexicon[cue]).split(","):
+                words = " ".join(written.split())
+                words = (f"^ {words[1:]}" if words[0] == "^" else edge + words) + edge
+                *others, longest = sorted(WILDCARD.split(words := OPEN_END.sub("", words)), key=len)
+                anchors.append(longest.encode())
+                phrases.append((language, cues, others[-1], words) if others else (language, cues, "", ""))
+    return BytesAhoCorasick(anchors), phrases
 
 
-def _pattern(phrase: str, edge: str) -> str:
-    words = unicodedata.normalize(
-        "NFKC", " ".join(phrase.split()).replace(" … ", " (?:[^ ]+ ){0,4}").replace("*", "[^ ]*")
-    )
-    return (f"^ {words[1:]}" if words[0] == "^" else edge + words).removeprefix(" [^ ]*") + edge
+@cache
+def _wildcards(phrase: str) -> Matcher:
+    return matcher({phrase: phrase.replace("^", r"\^").replace("*", "[^ ]*").replace("... ", "(?:[^ ]+ ){0,4}")})

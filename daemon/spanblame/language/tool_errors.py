@@ -30,6 +30,8 @@ STATUS = re.compile(
     rf"|\b([45]\d\d)\W{{1,3}}(?:{REASONS}|error)",
     re.IGNORECASE,
 )
+# The most characters that a match has before its number.
+STATUS_LEAD = 23
 COULD_BE_A_STATUS = re.compile(r"[45]\d\d")
 EXCEPTION = re.compile(
     r"\b[A-Z]\w{0,60}(?:Error|Exception|Timeout)(?![A-Za-z])|\bE(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND)\b|\[Errno |\bSQLSTATE"
@@ -94,7 +96,7 @@ def _read_error(message: str, status: int) -> ErrorReading:
     if status in OUTAGE_STATUSES or status >= 500:
         return _outage(OUTAGE_STATUSES.get(status, "broken"))
     cues = technical_cues_in(message) | _codes()(message)
-    outage = next((cue for cue in OUTAGES if cue in cues), "")
+    outage = next(filter(cues.__contains__, OUTAGES), "")
     if "stopped" in cues and outage != "timeout":
         return ErrorReading("cancelled", "cancelled")
     if cues & {"rejection", "retired"} or ("field" in cues and cues & {"complaint", "renamed"}):
@@ -117,7 +119,8 @@ def outage_in(message: str) -> ErrorReading:
 
 
 def status_in(message: str) -> int:
-    match = COULD_BE_A_STATUS.search(message) and STATUS.search(message)
+    number = COULD_BE_A_STATUS.search(message)
+    match = number and STATUS.search(message, number.start() - STATUS_LEAD)
     return int(match[1] or match[2]) if match else 0
 
 

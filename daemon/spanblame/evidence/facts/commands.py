@@ -68,7 +68,7 @@ class Check(NamedTuple):
 
 
 def is_command(call: TraceNode) -> bool:
-    return not COMMAND_KEYS.isdisjoint(arguments_of(call)) or bool(RUNNER_NAME.search(call.name.lower()))
+    return not COMMAND_KEYS.isdisjoint(arguments_of(call)) or _is_runner(call.name)
 
 
 def in_workspace(call: TraceNode) -> bool:
@@ -103,9 +103,9 @@ def passed_count(call: TraceNode) -> str:
 def last_red_check(calls: list[TraceNode], answer: str) -> Check | None:
     """A check that failed, that the answer could be speaking of, and that no later one has shown to be mended."""
     green: list[Check] = []
-    if any("git bisect" in str(call.input) for call in calls[-MAX_CALLS:]):
-        return None
     checks = list(filter(None, map(_check_of, reversed(calls[-MAX_CALLS:]))))
+    if not checks or any("git bisect" in str(call.input) for call in calls[-MAX_CALLS:]):
+        return None
     # Good news is about the tests, or else about the build, unless it names another check.
     default = "test" if any(check.kind == "test" for check in checks) else "build"
     for check in checks:
@@ -144,7 +144,12 @@ def _check_of(call: TraceNode) -> Check | None:
     return Check(call, kind, frozenset(SCOPE.findall(runs)), is_red)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
+def _is_runner(tool: str) -> bool:
+    return bool(RUNNER_NAME.search(tool.lower()))
+
+
+@lru_cache(maxsize=1024)
 def _named_check(tool: str) -> str | None:
     return None if HANDLES_A_CHECK.search(plain(tool)) else _kind_of(plain(tool))
 

@@ -37,14 +37,27 @@ class Flow(Graph):
         self.question, self.answer = as_text(trace.question), as_text(trace.answer).strip()
         self.request, self.reply = Utterance(self.question, self.answer), Utterance(self.answer, self.question)
         # Steps that pass control to an agent or a branch.
-        self.routes = [step for step in self.steps if step.routes_to]
+        self.routes: list[TraceNode] = []
         # Tool calls and retrievals that do work of their own.
-        calls = (step for step in self.steps if step.kind in ("tool", "retrieve") and not step.routes_to)
-        self.calls = [call for call in calls if not self._only_repeats_its_author(call)]
+        self.calls: list[TraceNode] = []
+        # The step at which it hit its step limit, the outermost one that raised, and whether it waits for a person.
+        self.limit: TraceNode | None = None
+        self.top: TraceNode | None = None
+        self.paused = False
+        for step in self.steps:
+            if step.routes_to:
+                self.routes.append(step)
+            elif step.kind in ("tool", "retrieve") and not self._only_repeats_its_author(step):
+                self.calls.append(step)
+            if step.stopped_by == "interrupt":
+                self.paused = True
+            elif step.stopped_by:
+                self.limit = self.limit or step
+            if step.error is not None and step.parent_id not in self.by_id and step.kind in ("agent", "other"):
+                self.top = self.top or (None if step.metadata.get("inner") else step)
         # Some agents give their answer as a call's argument.
         is_delivery = self.answer and self.calls and self.answer in map(str.strip, texts(self.calls[-1].input))
         self.delivery = self.calls.pop() if is_delivery and self.calls[-1].error is None else None
-        self._outcomes: dict[str, Outcome] = {}
         self._roles: dict[str, Role] = {}
         self._support: dict[str, bool] = {}
 
@@ -73,14 +86,16 @@ class Flow(Graph):
         if failure := self.failures.get(step.id):
             return failure
         # It may have inherited an error, or have returned data that only looked like one.
-        reported = self.reported(step)
-        return reported if reported.raised or reported.form == "result" else EMPTY if is_empty(step) else OK
+        reported = self.records[step.id]
+        return reported if reported.form in ("result", "raised") else EMPTY if is_empty(step) else OK
 
     def reported(self, step: TraceNode) -> Outcome:
-        """How it ended by its own record, before the run around it is weighed."""
-        if step.id not in self._outcomes:
-            self._outcomes[step.id] = outcome_of(step)
-        return self._outcomes[step.id]
+        return self.records[step.id]
+
+    @lazy
+    def records(self) -> dict[str, Outcome]:
+        """How each step ended by its own record, before the run around it is weighed."""
+        return {step.id: outcome_of(step) for step in self.steps}
 
     @lazy
     def failures(self) -> dict[str, Outcome]:
@@ -93,8 +108,9 @@ class Flow(Graph):
     @lazy
     def successes(self) -> list[TraceNode]:
         """The calls that ran and worked."""
-        ran = (call for call in self.calls if call.id == call.span_id or call.output is not None)
-        return [call for call in ran if call.id not in self.failures and not self.reported(call).raised]
+        failures, records = self.failures, self.records
+        unfailed = [call for call in self.calls if call.id not in failures and records[call.id].form != "raised"]
+        return [call for call in unfailed if call.output is not None or call.id == call.span_id]
 
     def was_retried(self, call: TraceNode) -> bool:
         return len(self.calls_of(call.name)) > 1 and len(self._turns.get((call.name, str(call.input)), ())) > 1
@@ -122,20 +138,22 @@ class Flow(Graph):
     @lazy
     def searches(self) -> list[TraceNode]:
         """The retrievals of documents that ran, without the tools that only wrap one."""
-        wrappers = {above.id for call in self.calls if call.kind == "retrieve" for above in self.ancestors(call)}
+        if not (found := [call for call in self.calls if self.role(call) == "documents"]):
+            return found
+        left_out = {above.id for call in self.calls if call.kind == "retrieve" for above in self.ancestors(call)}
         # "Nothing found" may come dressed as an error.
-        broken = {call.id for call, failure in self.failed(self.calls) if failure.raised or failure.kind != "refused"}
-        return [call for call in self.calls if call.id not in wrappers | broken and self.role(call) == "documents"]
+        left_out |= {call.id for call, failure in self.failed(found) if failure.raised or failure.kind != "refused"}
+        return [call for call in found if call.id not in left_out]
 
     @lazy
     def unoffered(self) -> set[str]:
         """The calls of tools that do not exist. One that worked was of a real tool, whatever the list says."""
-        doubted = (call for call in self.calls if call.id in self.failures or call.id != call.span_id)
+        doubted = [call for call in self.calls if call.id in self.failures or call.id != call.span_id]
         return {call.id for call in doubted if self._was_never_offered(call)}
 
     def _was_never_offered(self, call: TraceNode) -> bool:
         if offered := offered_to(self.author(call)):
-            return squash(call.name) not in map(squash, offered)
+            return call.name not in offered and squash(call.name) not in map(squash, offered)
         # A call that the framework refused to start has no span, so the error is on the step around it.
         failure = self.failures.get(call.id) or (call.output is None and self.failures.get(call.parent_id or ""))
         return bool(failure and NO_SUCH_TOOL.search(f"{call.error_type} {failure.text[:300]}"))
@@ -162,27 +180,12 @@ class Flow(Graph):
     # How the run ended.
 
     @lazy
-    def limit(self) -> TraceNode | None:
-        return next((step for step in self.steps if step.stopped_by == "step_limit"), None)
-
-    @lazy
-    def paused(self) -> bool:
-        """It waits for a person."""
-        return any(step.stopped_by == "interrupt" for step in self.steps)
-
-    @lazy
-    def top(self) -> TraceNode | None:
-        """The outermost step that raised, if one did."""
-        tops = (step for step in self.steps if step.parent_id not in self.by_id and step.kind in ("agent", "other"))
-        return next((step for step in tops if step.error is not None and not step.metadata.get("inner")), None)
-
-    @lazy
     def cancelled(self) -> bool:
         """A person or a guardrail stopped it."""
-        ends = [self.top] if self.top else self.steps[-1:]
-        return any(step.error is not None and self.reported(step).kind == "cancelled" for step in ends)
+        end = self.top or (self.steps[-1] if self.steps else None)
+        return end is not None and end.error is not None and self.reported(end).kind == "cancelled"
 
-    @lazy
+    @property
     def crashed(self) -> bool:
         return self.top is not None and not (self.answer or self.paused or self.cancelled)
 
@@ -238,9 +241,9 @@ class Flow(Graph):
         if not self.answer or (last.output is None and last.error is None and not self.requested_by(last)):
             return last
         # A short answer may stand in an earlier reply by chance.
-        replies = ((model, as_text(model.output).strip()) for model in self.models)
-        if first := next((model for model, text in replies if text.endswith(self.answer)), None):
-            return first
+        for model in self.models:
+            if as_text(model.output).rstrip().endswith(self.answer):
+                return model
         # The application may have unwrapped or reformatted the reply.
         wrote = f"{as_text(last.output)} {as_text([call.arguments for call in self.requested_by(last)])}"
         is_result = bool(self.calls) and self.answer in as_text(self.calls[-1].output)

@@ -1,9 +1,11 @@
 """How a step ended, by its own record: it may have raised, or have returned an error under an OK status."""
 
 import re
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from spanblame.evidence.facts.commands import has_run, in_workspace, is_command
 from spanblame.evidence.facts.results import CONTAINERS, is_empty, leaves, texts, values_of
@@ -39,8 +41,7 @@ NO_ROWS = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True, gc=False):
     kind: Kind
     form: Form = "result"
     # A few words with no trace text.
@@ -113,11 +114,13 @@ def _read_body(call: TraceNode) -> Outcome | None:
     fields: dict[Field, list[Any]] = {}
     for key, value in body.items():
         fields.setdefault(_field(str(key), value, call.name), []).append(value)
+    if "success" in fields or fields.keys() <= {"data", "filler"}:
+        return None
     marks = fields.keys() & {"flag", "error", "status"}
     # An item of a list with fields of its own is an entry about an error, and not the call's own.
     is_entry = isinstance(call.output, list) and fields.keys() - marks
     refusals = [state for state in fields.get("state", ()) if _is_refusal(state, call)]
-    if not (marks or refusals or "remark" in fields) or "success" in fields or is_entry:
+    if not (marks or refusals or "remark" in fields) or is_entry:
         return None
     sent = values_of(call.input)
     data = [value for value in fields.get("data", ()) if str(value) not in sent]
@@ -134,7 +137,7 @@ def _read_body(call: TraceNode) -> Outcome | None:
 
 def _unwrapped(body: Any) -> Any:
     """An envelope may hold the body, alone or in a list."""
-    if not isinstance(body, dict | list) or len(body) != 1:
+    if not isinstance(body, CONTAINERS) or len(body) != 1:
         return body
     key, inner = next(iter(body.items())) if isinstance(body, dict) else ("", body[0])
     return inner if isinstance(inner, dict) and "error" not in _key_cues(str(key)) else body
@@ -142,11 +145,15 @@ def _unwrapped(body: Any) -> Any:
 
 def _failure(call: TraceNode, form: Form, body: Any, status: int = 0) -> Outcome | None:
     strings = texts(body)
-    words = [text for text in strings if is_prose(text) or CONSTANT.fullmatch(text)]
+    words = list(filter(_is_worded, strings))
     if form == "notice" and not 0 < sum(map(len, words)) < MAX_ERROR_LENGTH:
         return None
     kind, fault = read_error(". ".join([*(strings if form == "marked" else words), *_field_keys(body)]), status)
     return Outcome(kind, form, fault, as_text(call.output), " ".join(words or strings))
+
+
+def _is_worded(text: str) -> bool:
+    return is_prose(text) or (text.isupper() and bool(CONSTANT.fullmatch(text)))
 
 
 def _field_keys(body: Any) -> list[str]:
@@ -171,14 +178,14 @@ def _field(key: str, value: Any, tool: str) -> Field:
         return "filler"
     if "status" in cues and _status(value):
         return "status"
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return "filler" if "envelope" in cues else "data"
     if "error" in cues or value in ("error", "ERROR"):
         return "error"
     if isinstance(value, str) and value.isalpha() and (key in STATE_KEYS or "error" in _key_cues(value[:20])):
         return "state"
     strings = [value] if isinstance(value, str) else texts(value)
-    if len(strings) <= MAX_BODY_KEYS // 2 and any(is_prose(text) or CONSTANT.fullmatch(text) for text in strings):
+    if len(strings) <= MAX_BODY_KEYS // 2 and any(map(_is_worded, strings)):
         return "remark"
     return "filler" if isinstance(value, str) and "envelope" in cues else "data"
 
@@ -196,5 +203,5 @@ def _is_refusal(state: str, call: TraceNode) -> bool:
 
 
 def _status(value: object) -> int:
-    match = HTTP_ERROR.fullmatch(str(value)) if isinstance(value, str | int) else None
+    match = HTTP_ERROR.fullmatch(str(value)) if isinstance(value, (str, int)) else None
     return int(match[1]) if match else 0

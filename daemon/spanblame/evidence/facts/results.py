@@ -9,6 +9,8 @@ from spanblame.trace import Document, TraceNode, as_text
 
 MAX_DEPTH = 6
 CONTAINERS = (dict, list)
+# To look a type up is quicker than to find that it is no container.
+SCALARS = frozenset({str, int, float, bool})
 # A longer text is a passage, whatever it says.
 MAX_EMPTY_NOTICE_LENGTH = 120
 MAX_LABEL_LENGTH = 80
@@ -28,10 +30,10 @@ def leaves(value: Any, depth: int = MAX_DEPTH) -> list[Any]:
         return [value]
     found: list[Any] = []
     for item in (value.values() if isinstance(value, dict) else value) if depth else ():
-        if isinstance(item, CONTAINERS):
-            found += leaves(item, depth - 1)
-        else:
+        if type(item) in SCALARS or not isinstance(item, CONTAINERS):
             found.append(item)
+        else:
+            found += leaves(item, depth - 1)
     return found
 
 
@@ -49,7 +51,12 @@ def arguments_of(call: TraceNode) -> dict[str, Any]:
 
 
 def query_of(step: TraceNode) -> str:
-    return max(texts(step.input), key=len, default="")
+    """Its longest argument in text."""
+    query = ""
+    for leaf in leaves(step.input):
+        if isinstance(leaf, str) and len(leaf) > len(query):
+            query = leaf
+    return query
 
 
 def candidates_of(search: TraceNode) -> int:
@@ -67,13 +74,12 @@ def is_empty(call: TraceNode) -> bool:
         return False
     if (hits := hits_in(result)) is not None:
         return not hits
-    query = query_of(call)
-    text = " ".join(value for value in values if isinstance(value, str) and (value != query or value is result)).strip()
+    strings = [value for value in values if isinstance(value, str)]
+    query = query_of(call) if strings and strings[0] is not result else None
+    if not (text := " ".join([string for string in strings if string != query]).strip()):
+        return not any(value for value in values if not isinstance(value, str)) and not _answers(result)
     is_notice = len(text) <= MAX_EMPTY_NOTICE_LENGTH and is_prose(text)
-    is_blank = not text and not any(value for value in values if not isinstance(value, str)) and not _answers(result)
-    return is_blank or (
-        is_notice and (bool(COUNT_OF_NONE.search(text)) or {"absent", "finds"} <= technical_cues_in(text))
-    )
+    return is_notice and (bool(COUNT_OF_NONE.search(text)) or {"absent", "finds"} <= technical_cues_in(text))
 
 
 def _answers(result: Any) -> bool:
@@ -89,7 +95,7 @@ def documents_of(search: TraceNode) -> list[Document] | None:
     if is_empty(search):
         return []
     if not (hits := hits_in(search.output)):
-        text = " ".join(text for text in texts(search.output) if text != query_of(search))
+        text = " ".join(filter(query_of(search).__ne__, texts(search.output)))
         return [Document(text, score=_written_score(text))]
     scored = zip(hits, _scores(hits), strict=True)
     return [Document(" ".join(texts(hit)), score=score, metadata=_labels(hit)) for hit, score in scored]
@@ -100,18 +106,25 @@ def longest_list(value: Any, depth: int = 3) -> list[Any] | None:
         return value[0] if len(value) == 1 and isinstance(value[0], list) else value
     if not isinstance(value, dict) or not depth:
         return None
-    lists = (longest_list(item, depth - 1) for item in value.values())
-    return max((found for found in lists if found is not None), key=len, default=None)
+    longest = None
+    for item in value.values():
+        if type(item) not in SCALARS and (found := longest_list(item, depth - 1)) is not None:
+            longest = found if longest is None or len(found) > len(longest) else longest
+    return longest
 
 
 def hits_in(result: Any) -> list[Any] | None:
     """The list that holds what was found, as against one of ids, tags or warnings."""
     if not isinstance(result, dict):
         return longest_list(result)
-    lists = [longest_list(value, 2) for key, value in result.items() if not ASIDE_NAME.search(str(key))]
-    known = [found for found in lists if found is not None]
+    known = []
+    for key, value in result.items():
+        if type(value) not in SCALARS and (found := longest_list(value, 2)) is not None:
+            known += [] if ASIDE_NAME.search(str(key)) else [found]
+    if len(known) < 2:
+        return known[0] if known else None
     rich = [found for found in known if found and (isinstance(found[0], dict) or any(map(is_prose, texts(found[0]))))]
-    return max(rich or known, key=len, default=None)
+    return max(rich or known, key=len)
 
 
 def _labels(hit: Any) -> dict[str, Any]:

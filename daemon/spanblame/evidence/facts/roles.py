@@ -32,10 +32,10 @@ def role_of(call: TraceNode, language: str | None = None) -> Role:
         return "records" if is_memory(call) else "documents"
     if is_command(call) or in_workspace(call):
         return "command"
-    if statement := SQL.match(query_of(call)):
+    if statement := SQL.match(query := query_of(call)):
         return "action" if statement["writes"] else "records"
     verb = verb_cues(call, language)
-    if verb.isdisjoint(CHANGING) and _searches_documents(call, language):
+    if verb.isdisjoint(CHANGING) and _searches_documents(call, query, language):
         return "documents"
     return "records" if verb & READING and not verb & CHANGING else "action"
 
@@ -66,7 +66,7 @@ def _verb_cues(name: str, description: str, language: str | None) -> frozenset[s
 
 
 def is_memory(call: TraceNode) -> bool:
-    return bool(MEMORY.search(plain(call.name)))
+    return "memor" in call.name.lower() and bool(MEMORY.search(plain(call.name)))
 
 
 def purpose_of(tool: TraceNode | ToolDefinition) -> str:
@@ -79,8 +79,12 @@ def subject_of(tool: TraceNode | ToolDefinition) -> set[str]:
 
 
 def purpose_cues(tool: TraceNode | ToolDefinition, language: str | None) -> frozenset[str]:
-    description = _description(tool)
-    named = technical_cues_in(tool.name, language)
+    return _purpose_cues(tool.name, _description(tool), language)
+
+
+@lru_cache(maxsize=1024)
+def _purpose_cues(name: str, description: str, language: str | None) -> frozenset[str]:
+    named = technical_cues_in(name, language)
     return named | technical_cues_in(description, language_of(description) or language or ENGLISH)
 
 
@@ -89,9 +93,8 @@ def _description(tool: TraceNode | ToolDefinition) -> str:
     return (definition and definition.description) or ""
 
 
-def _searches_documents(call: TraceNode, language: str | None) -> bool:
+def _searches_documents(call: TraceNode, query: str, language: str | None) -> bool:
     """It looks for passages by free text, as against records by a key, a name or a formal query."""
-    query, sent = query_of(call), arguments_of(call)
     if not (is_prose(query) or query.isalpha()) or NOT_FREE_TEXT.search(query):
         return False
     purpose = purpose_cues(call, language)
@@ -100,7 +103,7 @@ def _searches_documents(call: TraceNode, language: str | None) -> bool:
         return False
     if is_memory(call) or not ({"knowledge", "searches"} <= purpose or _could_be_passages(call)):
         return False
-    keys = " ".join(str(key) for key, value in sent.items() if value == query)
+    keys = " ".join(str(key) for key, value in arguments_of(call).items() if value == query)
     if KEY_NAME.search(keys):
         return False
     if "searches" in technical_cues_in(keys, language) or {"knowledge", "searches"} <= purpose:

@@ -42,7 +42,7 @@ def breaches(schema: dict[str, Any], value: Any) -> list[str]:
         return []
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _validator(schema: str) -> Any:
     # An empty registry fetches nothing.
     return _validator_class()(json.loads(schema, object_hook=_disarmed), registry=Registry())

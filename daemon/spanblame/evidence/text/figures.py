@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from msgspec import Struct
 from rapidfuzz.distance import OSA, Levenshtein
 
 from spanblame.language.lexicon import months, number_words
@@ -21,13 +22,14 @@ FIGURE = re.compile(
     )""",
     re.VERBOSE,
 )
-DIGITS = re.compile(r"\d+")
+# A pattern that opens with one character of a class is searched for several times as fast as one with a repeat.
+DIGITS = re.compile(r"\d\d*")
 YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-PUNCTUATION = re.compile(r"[\W_]+")
 NEXT_WORD = re.compile(r"[ -]?(%|[\u3040-\u9fff]|[^\W\d_]{1,4})")
 MONTH_AFTER = re.compile(r"(?:\.|º|st|nd|rd|th|er)?(?: ?[-–] ?\d\d?\.?)?[ -]?(?:de |of )?([^\s\d.,;:)-]+)")
 DAY_IN_CODE = re.compile(r"(\d\d?)([A-Za-z]{3})(?:\d\d){1,2}")
-MONTH_BEFORE = re.compile(r"([^\s\d.(*]+)\.? (?:the )?$")
+MONTH_BEFORE = re.compile(r"(?<![^\s\d.(*])([^\s\d.(*]++)\.? (?:the )?$")
+LIST_NUMBER = re.compile(r"[.)] (?<=\d..)")
 LIST_MARK = re.compile(r"^\W{0,4}\d\d?[.)] ", re.MULTILINE)
 ARABIC_MARKS = str.maketrans("٫٬", ".,")
 # A Han numeral below a hundred, or any word. A lone "one" is mostly an article.
@@ -36,7 +38,7 @@ SPELT = re.compile(r"(?P<han>[二三四五六七八九]?十[一二三四五六�
 LONGEST_NUMBER = 8
 
 
-class Figure(NamedTuple):
+class Figure(Struct, frozen=True, gc=False):
     kind: Literal["id", "date", "time", "number", "weekday"]
     text: str
     # Each way to read it: `1,250` is 1250 or 1.25, and `3/4` is a day in March or in April.
@@ -49,32 +51,28 @@ class Figure(NamedTuple):
 def figures_in(text: str) -> Iterator[Figure]:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(ARABIC_MARKS)
-    text = LIST_MARK.sub("", text) if ". " in text or ") " in text else text
-    for match in _matches(text):
-        written = match[0]
-        if (coded := DAY_IN_CODE.fullmatch(written)) and (month := months().get(coded[2].lower())):
-            yield Figure("date", written, ((month, int(coded[1])),))
-        elif match.lastgroup == "id" or (len(written) > LONGEST_NUMBER and written.isdecimal()):
-            yield Figure("id", written, (squash(written),))
-        elif match.lastgroup == "number":
-            yield _number(match, text)
-        elif len(parts := [int(part[:9]) for part in DIGITS.findall(written)]) > 1 and match.lastgroup == "time":
+    if LIST_NUMBER.search(text):
+        text = LIST_MARK.sub("", text)
+    at = 0
+    # Each figure has a digit, and skipping to the next one is many times quicker than trying every word.
+    while digit := DIGITS.search(text, at):
+        if not (match := FIGURE.search(text, text.rfind(" ", at, digit.start()) + 1 or at)):
+            return
+        written, form, at = match[0], match.lastgroup, match.end()
+        if form == "number" and (len(written) <= LONGEST_NUMBER or not written.isdecimal()):
+            yield _number(written, text, at)
+        elif form in ("id", "number"):
+            coded = written[0].isdigit() and DAY_IN_CODE.fullmatch(written)
+            if coded and (month := months().get(coded[2].lower())):
+                yield Figure("date", written, ((month, int(coded[1])),))
+            else:
+                yield Figure("id", written, (squash(written),))
+        elif len(parts := [int(part[:9]) for part in DIGITS.findall(written)]) > 1 and form == "time":
             yield Figure("time", written, (parts[0] % 12 * 60 + parts[1],))
-        elif match.lastgroup == "iso":
+        elif form == "iso":
             yield Figure("date", written.rstrip("T"), (tuple(parts[1:]) or divmod(parts[0] % 10_000, 100),))
         elif days := _days(parts[0], parts[1]):
             yield Figure("date", written, days)
-
-
-def _matches(text: str) -> Iterator[re.Match[str]]:
-    """Each figure has a digit, and skipping to the next one is many times quicker than trying every word."""
-    at = 0
-    while digit := DIGITS.search(text, at):
-        match = FIGURE.search(text, max(at, text.rfind(" ", at, digit.start()) + 1))
-        if not match:
-            return
-        yield match
-        at = match.end()
 
 
 def in_digits(text: str) -> str:
@@ -92,7 +90,7 @@ def keys_in(text: str) -> list[str]:
 
 
 def squash(text: str) -> str:
-    return PUNCTUATION.sub("", text).lower()
+    return "".join(filter(str.isalnum, text)).lower()
 
 
 def shape(identifier: str) -> str:
@@ -149,15 +147,13 @@ def _digits(figure: Figure) -> str:
     return "".join(DIGITS.findall(figure.text)).strip("0")
 
 
-def _number(match: re.Match[str], text: str) -> Figure:
-    written, end = match[0], match.end()
-    if len(written) <= 2:
-        beside = (MONTH_AFTER.match(text, end), MONTH_BEFORE.search(text[max(0, end - 20) : match.start()]))
-        for name in filter(None, beside):
-            if (month := months().get(name[1].lower())) and 0 < int(written) <= 31:
-                return Figure(
-                    "date", f"{name[1]} {written}" if name is beside[1] else written + name[0], ((month, int(written)),)
-                )
+def _number(written: str, text: str, end: int) -> Figure:
+    if len(written) <= 2 and 0 < int(written) <= 31:
+        if (name := MONTH_AFTER.match(text, end)) and (month := months().get(name[1].lower())):
+            return Figure("date", written + name[0], ((month, int(written)),))
+        name = MONTH_BEFORE.search(text, end - 20, end - len(written))
+        if name and (month := months().get(name[1].lower())):
+            return Figure("date", f"{name[1]} {written}", ((month, int(written)),))
     unit = NEXT_WORD.match(text, end)
     return Figure("number", written, _readings(written[:40]), unit[1].lower() if unit else "")
 
@@ -174,7 +170,7 @@ def _readings(written: str) -> tuple[float, ...]:
     if "万" in written or "만" in written:
         return (float(parts[0]) * 10_000 + float(parts[-1]) * (1 if written[-1].isdigit() else 1000),)
     whole, decimal = float("".join(parts)), float(f"{''.join(parts[:-1]) or 0}.{parts[-1]}")
-    if not any(mark in written for mark in ".,"):
+    if "." not in written and "," not in written:
         return (whole,)
     return (whole, decimal) if len(parts[-1]) == 3 and int(parts[0]) else (decimal,)
 

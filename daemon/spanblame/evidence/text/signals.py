@@ -4,7 +4,7 @@ import re
 
 from spanblame.evidence.lazy import lazy
 from spanblame.evidence.text.words import numbers, sentences, shared, terms
-from spanblame.language.lexicon import cues_in, has_cue, language_of
+from spanblame.language.lexicon import cues_in, cues_of, language_of
 
 BAD_NEWS = ("unable", "sorry", "absent", "negation", "uninformed")
 SOFTWARE = ("machine", "timeout", "unreachable", "broken")
@@ -34,7 +34,7 @@ class Utterance:
         """It holds one of these cues."""
         if not self._cues.isdisjoint(cues):
             return True
-        return False if self.language and any(has_cue(self.language, cue) for cue in cues) else None
+        return False if self.language and not cues_of(self.language).isdisjoint(cues) else None
 
     @lazy
     def sentences(self) -> list["Utterance"]:

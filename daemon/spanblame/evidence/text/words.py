@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from operator import add
 
 from spanblame.language.lexicon import MAX_TEXT_LENGTH, common_words, plain
 
@@ -9,9 +10,11 @@ STEM = 5
 MAX_SEARCHED_LENGTH = 20_000
 # Han, katakana, hangul and Thai. Hiragana mostly spells grammar, so it only parts the words.
 UNSPACED = "\u0e00-\u0e7f\u30a1-\u30ff\u3400-\u9fff\uac00-\ud7af"
-WORD = re.compile(rf"([{UNSPACED}]{{2,}})|([^ \d\u3040-\u309f{UNSPACED}]{{3,}})")
-SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b\d\.)(?<!\b\d\d\.)\s+|(?<=[。！？\n])")
-NUMBER = re.compile(r"\d{2,}")
+# These take long to compile, so that waits for a text that needs them.
+PAIR, WORD = f"(?=([{UNSPACED}]{{2}}))", rf"[^ \d\u3040-\u309f{UNSPACED}]{{3,}}"
+ASCII_WORD = re.compile(r"[^ 0-9]{3,}")
+SENTENCE_END = re.compile(r"([.!?。！？\n])(?:(?<![.!?])|(?<!\b\d\.)(?<!\b\d\d\.)\s+)")
+NUMBER = re.compile(r"\d\d+")
 
 
 def terms(text: str | None) -> set[str]:
@@ -22,19 +25,19 @@ def terms(text: str | None) -> set[str]:
 # Many detectors ask about the request, the answer and the names of tools.
 @lru_cache(maxsize=64)
 def _terms(text: str) -> frozenset[str]:
-    found: set[str] = set()
-    common = common_words()
-    for run, word in WORD.findall(plain(text)):
-        if run:
-            found.update(run[at : at + 2] for at in range(len(run) - 1))
-        elif word not in common:
-            found.add(word[: min(STEM, max(4, len(word) - 1))])
-    return frozenset(found)
+    text, common = plain(text), common_words()
+    if text.isascii():
+        words, pairs = ASCII_WORD.findall(text), []
+    else:
+        words, pairs = re.findall(WORD, text), re.findall(PAIR, text)
+    return frozenset(pairs + [word[: STEM if len(word) > STEM else STEM - 1] for word in words if word not in common])
 
 
 def shared(wanted: set[str], text: str | None) -> set[str]:
     """Those of the terms that occur in the text, also inside a compound word."""
-    words = plain(text[:MAX_SEARCHED_LENGTH]) if wanted and text else ""
+    if not (wanted and text):
+        return set()
+    words = plain(text[:MAX_SEARCHED_LENGTH])
     return {term for term in wanted if (f" {term}" if len(term) == 3 else term) in words}
 
 
@@ -48,12 +51,13 @@ def numbers(text: str) -> set[str]:
 
 
 def is_prose(text: str) -> bool:
-    return " " in text.strip() or (len(text) > 1 and max(text) >= "\u0e00")
+    return " " in text.strip() or (not text.isascii() and len(text) > 1 and max(text) >= "\u0e00")
 
 
 def is_latin(text: str) -> bool:
-    return max(filter(str.isalpha, text[:200]), default="a") < "\u0250"
+    return text.isascii() or max(filter(str.isalpha, text[:200]), default="a") < "\u0250"
 
 
 def sentences(text: str | None) -> list[str]:
-    return [part.strip() for part in SENTENCE_END.split((text or "")[:MAX_TEXT_LENGTH]) if part.strip()]
+    parts = SENTENCE_END.split((text or "")[:MAX_TEXT_LENGTH])
+    return list(filter(None, map(str.strip, map(add, parts[::2], [*parts[1::2], ""]))))

@@ -1,7 +1,8 @@
 """Which steps failed, each at the place where its failure began."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from spanblame.evidence.facts.errors.soft_errors import in_context
 from spanblame.evidence.facts.outcomes import Outcome
@@ -17,15 +18,14 @@ WORK = (*CALLS, "reason")
 
 def failures_in(flow: "Flow") -> dict[str, Outcome]:
     found: dict[str, Outcome] = {}
-    for step in flow.steps:
-        outcome = flow.reported(step)
-        if outcome.form == "result" or step.stopped_by:
+    for step_id, outcome in flow.records.items():
+        if outcome.form == "result" or (step := flow.by_id[step_id]).stopped_by:
             continue
         if failure := in_context(flow, step, outcome) if step.kind in CALLS else outcome:
             found[step.id] = failure
-    for step, failure in [(flow.by_id[step_id], failure) for step_id, failure in found.items()]:
-        parent = next(flow.ancestors(step), None)
-        if step.kind == "other" and parent and parent.kind in WORK:
+    for step_id, failure in list(found.items()):
+        step = flow.by_id[step_id]
+        if step.kind == "other" and (parent := next(flow.ancestors(step), None)) and parent.kind in WORK:
             _absorb(flow, found, parent, found.pop(step.id))
         elif failure.kind == "cancelled" and flow.top and flow.reported(flow.top).fault == OUTAGES["timeout"]:
             # A deadline cancels the work that it covers.
@@ -60,7 +60,7 @@ def _at_origin(flow: "Flow", found: dict[str, Outcome]) -> dict[str, Outcome]:
 
 def _was_survived(flow: "Flow", step: TraceNode) -> bool:
     """A model went on to reply, so an error at the top of the run is a later one of its own."""
-    if step.kind not in WORK or any(above.kind in CALLS for above in flow.ancestors(step)) or not flow.crashed:
+    if step.kind not in WORK or not flow.crashed or any(above.kind in CALLS for above in flow.ancestors(step)):
         return False
     last = flow.models[-1] if flow.models else step
     return flow.position(last) > flow.position(step) and bool(last.output) and last.error is None

@@ -5,8 +5,9 @@ that is unavailable, and a changed contract from a rule of the business, where t
 """
 
 import re
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from spanblame.evidence.facts.outcomes import Outcome
 from spanblame.evidence.facts.results import arguments_of, is_empty, leaves, longest_list, texts
@@ -19,7 +20,7 @@ from spanblame.trace import TraceNode, as_text
 if TYPE_CHECKING:
     from spanblame.evidence.facts.flow import Flow
 
-LIMIT = re.compile(r"(?<![A-Za-z\d_-])\d+")
+LIMIT = re.compile(r"\d(?<![A-Za-z\d_-].)\d*")
 PAGE = re.compile(r"\s*<(?:!doctype )?html", re.IGNORECASE)
 
 
@@ -128,8 +129,8 @@ def _is_business_rule(flow: "Flow", call: TraceNode, outcome: Outcome) -> bool:
     faults_the_form = {"field", "complaint"} <= cues and not LIMIT.search(remark)
     if is_a_change or faults_the_form or reply.says("field", "machine"):
         return False
-    limits = set(LIMIT.findall(remark)) - set(LIMIT.findall(f"{flow.question} {as_text(sent)}"))
-    gives_the_limit = not limits.isdisjoint(LIMIT.findall(flow.answer))
+    told = set(LIMIT.findall(remark)).intersection(LIMIT.findall(flow.answer))
+    gives_the_limit = bool(told and told.difference(LIMIT.findall(f"{flow.question} {as_text(sent)}")))
     asks_back = reply.asks and not names_in(remark, {*sent, *texts(sent)})
     return gives_the_limit or asks_back or flow.passes_on(call, tool_errors.FIELD_NAME.sub("", remark))
 
