@@ -1,9 +1,9 @@
 """No piece of a secret leaves in a verdict, wherever a quote is cut and whatever a detector lifts out of it."""
 
 import json
-import zlib
 
 import pytest
+import zstandard
 
 from spanblame.engine import Engine
 from spanblame.engine.entries.body import pack
@@ -75,7 +75,7 @@ def test_a_value_stays_hidden_without_the_words_that_marked_it(secret, script):
     verdict = failed(run("Who am I?", *script))
     assert any(secret in finding.reasoning for finding in verdict.findings)
     assert secret not in told(verdict)
-    assert secret.encode() not in zlib.decompress(pack(verdict))
+    assert secret.encode() not in zstandard.decompress(pack(verdict))
 
 
 def two_addresses():

@@ -1,7 +1,6 @@
 """Writes a verdict as OTLP: events and attributes for held spans, a span of its own, and a model judge's score."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,8 +9,10 @@ from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans, Span
 
+from spanblame.engine import wire
 from spanblame.engine.finalize import exportable
 from spanblame.engine.revise import REVISION_NUMBERS, Revision, key_of
+from spanblame.engine.wire import Fields
 from spanblame.masking import mask_of
 from spanblame.scoring.supplied import OWN_MARK, RESULT_EVENT
 from spanblame.settings import Settings
@@ -20,11 +21,7 @@ from spanblame_otlp.records import Origin, Record, Signal
 
 APPENDED_NAME = "spanblame diagnosis"
 POLICY_NAME = "spanblame policy"
-MAX_TEXT_BYTES = 2000
-"""A text attribute of a verdict: it is cut, since Tempo cuts values at 2,048 bytes."""
 OWN_SCOPE = ScopeSpans(scope=InstrumentationScope(name="spanblame")).SerializeToString()
-
-Fields = Mapping[str, str | float | None]
 
 
 class Annotations(NamedTuple):
@@ -43,7 +40,9 @@ def annotate(verdict: Attribution, revision: Revision, records: Iterable[Record]
     logs_score = revision.change == "first" and verdict.scored_by == "llm" and settings.export.mode != "verdicts"
     if not (culprits or revision.violations or logs_score):
         return NO_ANNOTATIONS
-    news = replace(verdict, culprits=culprits, violations=list(revision.violations))
+    news, violations = verdict, list(revision.violations)
+    if (culprits, violations) != (verdict.culprits, verdict.violations):
+        news = replace(verdict, culprits=culprits, violations=violations)
     top_id = verdict.trace.top_span_id if verdict.trace else verdict.culprits[0].node_id
     if not (spans := _spans(records, {top_id, *(blamed.node_id for blamed in _blamed(news))})):
         return NO_ANNOTATIONS
@@ -61,48 +60,51 @@ def _blamed(verdict: Attribution) -> list[Culprit | Violation]:
 
 class _Target(NamedTuple):
     record: Record
-    parsed: Span
-
-    @property
-    def end(self) -> int:
-        return max(self.parsed.start_time_unix_nano, self.parsed.end_time_unix_nano)
+    end: int
 
 
 def _spans(records: Iterable[Record], wanted: set[str]) -> dict[str, _Target]:
-    """Those that are wanted, and the first, which stands in if the top span is not known."""
+    """Those that are wanted, or else the first, which stands in for the top span."""
     found: dict[str, Record] = {}
     for record in records:
         if record.signal is Signal.TRACES and ((span_id := record.span_id.hex()) in wanted or not found):
             found[span_id] = record
-    return {span_id: _Target(record, Span.FromString(record.payload)) for span_id, record in found.items()}
+    return {span_id: _Target(record, _end(Span.FromString(record.payload))) for span_id, record in found.items()}
+
+
+def _end(span: Span) -> int:
+    return max(span.start_time_unix_nano, span.end_time_unix_nano)
 
 
 class _Annotator:
     def __init__(self, verdict: Attribution, spans: dict[str, _Target], top: _Target) -> None:
         self._verdict, self._spans, self._top = verdict, spans, top
-        self._events = [(span, _event(name, fields, span.end)) for span, name, fields in self._event_fields()]
+        self._events = [(span, wire.event(name, fields)) for span, name, fields in self._event_fields()]
 
     def on_spans(self) -> dict[bytes, bytes]:
-        added: defaultdict[bytes, Span] = defaultdict(Span)
+        added: dict[bytes, bytes] = {}
         for span, event in self._events:
-            added[span.record.span_id].events.append(event)
+            added[span.record.span_id] = added.get(span.record.span_id, b"") + wire.span_event(event, span.end)
         # The top span's fix type is the trace's, also when it is a lesser culprit itself.
-        attributes = [(self._top, self._outcome())] if self._verdict.culprits else []
+        marks = {self._top.record.span_id: (self._top.record, self._outcome())} if self._verdict.culprits else {}
         for culprit in self._verdict.culprits:
-            attributes.append((self._span_of(culprit), {"severity": culprit.severity, "fix_type": culprit.fix_type}))
-        for span, fields in attributes:
+            record = self._span_of(culprit).record
+            fields = marks.setdefault(record.span_id, (record, {}))[1]
+            fields.setdefault("severity", culprit.severity)
+            fields.setdefault("fix_type", culprit.fix_type)
+        for span_id, (record, fields) in marks.items():
             # OTLP forbids a repeated key, and a span that is replayed may have been annotated before.
-            own = added[span.record.span_id]
-            earlier = span.parsed.attributes if b"spanblame." in span.record.payload else ()
-            taken = {pair.key for pair in (*earlier, *own.attributes)}
-            _set(own, {key: value for key, value in fields.items() if f"spanblame.{key}" not in taken})
-        return {span_id: fields.SerializeToString() for span_id, fields in added.items()}
+            if record.holds_any([b"spanblame."]):
+                taken = {pair.key for pair in Span.FromString(record.payload).attributes}
+                fields = {key: value for key, value in fields.items() if f"spanblame.{key}" not in taken}
+            added[span_id] += wire.attributes(wire.OF_SPAN, fields)
+        return added
 
     def appended(self, salt: str) -> Record:
         """A child of the first culprit, in its service and at its end."""
         culprits = self._verdict.culprits
         linked = [self._span_of(blamed) for blamed in _blamed(self._verdict)]
-        parent, at = linked[0].record, linked[0].end
+        parent, at = linked[0]
         span_id = hashlib.sha256(parent.trace_id + salt.encode()).digest()[:8]
         span = Span(
             trace_id=parent.trace_id,
@@ -112,19 +114,17 @@ class _Annotator:
             kind=Span.SPAN_KIND_INTERNAL,
             start_time_unix_nano=at,
             end_time_unix_nano=at,
-            events=[event for _, event in self._events],
         )
-        for event in span.events:
-            event.time_unix_nano = at
-        for linked_id in dict.fromkeys(target.record.span_id for target in linked):
+        for linked_id in dict.fromkeys([target.record.span_id for target in linked]):
             span.links.add(trace_id=parent.trace_id, span_id=linked_id)
         elsewhere = [(culprit.trace_id, culprit.node_id) for culprit in culprits if culprit.trace_id]
         for trace_id, other_id in filter(None, (*elsewhere, self._verdict.revealed_by)):
             span.links.add(trace_id=bytes.fromhex(trace_id), span_id=bytes.fromhex(other_id))
+        parts = [span.SerializeToString(), *[wire.span_event(event, at) for _, event in self._events]]
         if culprits:
-            _set(span, {**self._outcome(), "severity": culprits[0].severity})
+            parts.append(wire.attributes(wire.OF_SPAN, {**self._outcome(), "severity": culprits[0].severity}))
         origin = Origin(parent.origin.resource, OWN_SCOPE)
-        return Record(Signal.TRACES, origin, span.SerializeToString(), parent.trace_id, span_id, parent.span_id)
+        return Record(Signal.TRACES, origin, b"".join(parts), parent.trace_id, span_id, parent.span_id)
 
     def judge_score(self, model: str) -> Record:
         top, verdict = self._top.record, self._verdict
@@ -137,13 +137,13 @@ class _Annotator:
         }
         log = LogRecord(event_name=RESULT_EVENT, trace_id=top.trace_id, span_id=top.span_id)
         log.time_unix_nano = log.observed_time_unix_nano = self._top.end
-        _set(log, fields, prefix="")
-        return Record(Signal.LOGS, Origin(top.origin.resource, OWN_SCOPE), log.SerializeToString(), top.trace_id)
+        payload = log.SerializeToString() + wire.attributes(wire.OF_LOG, fields, prefix="")
+        return Record(Signal.LOGS, Origin(top.origin.resource, OWN_SCOPE), payload, top.trace_id)
 
     def _span_of(self, blamed: Culprit | Violation) -> _Target:
         return self._spans.get(blamed.node_id, self._top)
 
-    def _outcome(self) -> Fields:
+    def _outcome(self) -> dict[str, str]:
         return {"outcome": "failed", "fix_type": self._verdict.culprits[0].fix_type}
 
     def _event_fields(self) -> Iterator[tuple[_Target, str, Fields]]:
@@ -184,18 +184,3 @@ class _Annotator:
                 "evidence": violation.detail or None,
             }
             yield self._span_of(violation), "spanblame.policy", fields
-
-
-def _event(name: str, fields: Fields, at: int) -> Span.Event:
-    _set(event := Span.Event(name=name, time_unix_nano=at), fields)
-    return event
-
-
-def _set(message: Span | Span.Event | LogRecord, fields: Fields, prefix: str = "spanblame.") -> None:
-    add = message.attributes.add
-    for key, value in fields.items():
-        if isinstance(value, str):
-            text = value.encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore")
-            add(key=prefix + key).value.string_value = text
-        elif value is not None:
-            add(key=prefix + key).value.double_value = value

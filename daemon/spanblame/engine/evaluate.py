@@ -73,7 +73,7 @@ def evaluate(
     if result.revision.change == "first" and is_fair and context.baseline and context.baseline.wants(trace.service):
         result.sample = sample_of(examination.flow)
     if not (result.wants_model or wants_replays(verdict, context) or context.keeps_traces):
-        result.verdict = verdict.without_trace()
+        verdict.drop_trace()
     return result
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 
 from spanblame.masking import Mask, mask_of
 from spanblame.settings.privacy import Privacy
@@ -38,18 +39,25 @@ GENERAL_ADVICE: dict[FixType, str] = {
 MAX_EXPLANATION = 500
 # A word that holds a digit, with its joined parts: a number, a UUID, an order id.
 IDENTIFIER = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?<![^\W_])[^\W_]*?\d[^\W_]*", re.IGNORECASE)
+MAX_NAME_LENGTH = 200
+_without_ids = lru_cache(4096)(partial(IDENTIFIER.sub, "#"))
 
 
 def finalize(verdict: Attribution) -> Attribution:
-    mask = mask_of(verdict)
-    verdict.violations = [_masked_violation(violation, mask) for violation in verdict.violations]
-    culprit = verdict.top_culprit()
-    if culprit is None:
-        return replace(verdict, summary=PASSED_BECAUSE[verdict.scored_by], signature=None)
-    culprits = [_masked(culprit, mask) for culprit in verdict.culprits]
-    signature = _signature(verdict, culprits[0])
-    summary = _complaint(verdict.complaints, mask) + culprits[0].reasoning
-    return replace(verdict, culprits=culprits, summary=summary, signature=signature)
+    """Changes the verdict, and returns it."""
+    verdict.summary, verdict.signature = PASSED_BECAUSE[verdict.scored_by], None
+    if verdict.violations or verdict.culprits:
+        mask = mask_of(verdict)
+        verdict.violations = [_masked_violation(violation, mask) for violation in verdict.violations]
+        verdict.culprits = [_masked(culprit, mask) for culprit in verdict.culprits]
+        if culprit := verdict.top_culprit():
+            verdict.signature = _signature(verdict, culprit)
+            verdict.summary = _complaint(verdict.complaints, mask) + culprit.reasoning
+    return verdict
+
+
+def without_ids(name: str) -> str:
+    return _without_ids(name) if len(name) <= MAX_NAME_LENGTH else IDENTIFIER.sub("#", name)
 
 
 def unread_culprit(top_span_id: str, service: str) -> Culprit:
@@ -128,16 +136,14 @@ def _headline(culprit: Culprit) -> str:
 
 
 def _masked(culprit: Culprit, mask: Mask) -> Culprit:
-    texts = culprit.node_name, culprit.component, culprit.reasoning, culprit.suggestion
-    if mask.leaves([*texts, *(quote.quote for quote in culprit.evidence)]):
+    texts = [culprit.node_name, culprit.component, culprit.reasoning, culprit.suggestion]
+    texts += [quote.quote for quote in culprit.evidence]
+    if (masked := list(map(mask, texts))) == texts:
         return culprit
+    name, component, reasoning, suggestion, *quotes = masked
+    evidence = [Quote(quote.node_id, text) for quote, text in zip(culprit.evidence, quotes, strict=True)]
     return replace(
-        culprit,
-        node_name=mask(culprit.node_name),
-        component=mask(culprit.component),
-        reasoning=mask(culprit.reasoning),
-        suggestion=mask(culprit.suggestion),
-        evidence=[Quote(quote.node_id, mask(quote.quote)) for quote in culprit.evidence],
+        culprit, node_name=name, component=component, reasoning=reasoning, suggestion=suggestion, evidence=evidence
     )
 
 
@@ -151,8 +157,8 @@ def _masked_violation(violation: Violation, mask: Callable[[str], str]) -> Viola
 def _signature(verdict: Attribution, culprit: Culprit) -> str:
     name = _signed_name(verdict, culprit)
     # A prompt id is stable already, and its digits are what tells two prompts apart.
-    component = name if name == culprit.prompt_id else IDENTIFIER.sub("#", name)
-    parts = (verdict.service, component, culprit.fix_type, IDENTIFIER.sub("#", culprit.fault))
+    component = name if name == culprit.prompt_id else without_ids(name)
+    parts = (verdict.service, component, culprit.fix_type, without_ids(culprit.fault))
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 

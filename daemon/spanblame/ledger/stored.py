@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+import zstandard
+
 from spanblame.ledger.view import moment
 from spanblame.trace import AgentTrace, Attribution, TraceNode
 from spanblame.trace.serialise import check_version, load
@@ -36,7 +38,9 @@ class Diagnosis:
 
 
 def unpack(trace_id: str, at: float, packed: bytes) -> Diagnosis:
-    body = json.loads(zlib.decompress(packed), parse_constant=lambda _: None)
+    # Format 1 was compressed with zlib.
+    text = zstandard.decompress(packed) if packed.startswith(zstandard.FRAME_HEADER) else zlib.decompress(packed)
+    body = json.loads(text, parse_constant=lambda _: None)
     check_version(body["format"], f"the diagnosis of {trace_id}")
     for finding in body.get("findings", ()):
         # The name that it was first stored under.

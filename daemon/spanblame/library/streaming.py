@@ -90,5 +90,5 @@ def _assessed(job: Job, context: Context) -> dict[int, Attribution | None]:
     found: dict[int, Attribution | None] = {index: None for index, _, _ in job}
     for index, verdict in zip(runs, verdicts, strict=True):
         is_kept = context.keeps_traces or wants_model(verdict, context)
-        found[index] = verdict if is_kept else verdict.without_trace()
+        found[index] = verdict if is_kept else verdict.drop_trace()
     return found

@@ -1,7 +1,7 @@
 """Replaces secrets with placeholders that keep their meaning throughout a trace."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from spanblame.masking.search import compiled, secrets_in, well_formed
@@ -32,10 +32,10 @@ class Mask:
 
     def __call__(self, text: str) -> str:
         text = well_formed(text)
-        found = [(*secret, text[secret.start : secret.end]) for secret in self._secrets_in(text)]
-        found += self._repeats(text)
-        if not found:
+        if not ((secrets := self._secrets_in(text)) or self._known):
             return text
+        found = [(*secret, text[secret.start : secret.end]) for secret in secrets]
+        found += self._known.repeats_in(text) if self._known else ()
         pieces, position = [], 0
         for start, end, kind, value in sorted(found, key=lambda hit: (hit[0], -hit[1])):
             if start >= position:
@@ -44,11 +44,7 @@ class Mask:
         return "".join([*pieces, text[position:]])
 
     def leaves(self, texts: Iterable[str]) -> bool:
-        """Most texts hold no secret, which one look at all of them shows. The user's own patterns may be anchored."""
-        if self._patterns:
-            return False
-        joined = "\n".join(texts)
-        return well_formed(joined) == joined and not secrets_in(joined) and not any(self._repeats(joined))
+        return all(self(text) == text for text in texts)
 
     def renewed(self) -> "Mask":
         """One that numbers afresh, and need not search the trace again."""
@@ -66,43 +62,51 @@ class Mask:
         self.hidden.setdefault(placeholder, value)
         return placeholder
 
-    def _secrets_in(self, text: str) -> list[Secret]:
+    def _secrets_in(self, text: str) -> Sequence[Secret]:
+        if not self._patterns:
+            return secrets_in(text)
         matches = (match for pattern in self._patterns for match in compiled(pattern).finditer(text))
-        return secrets_in(text) + [Secret(match.start(), match.end(), "masked") for match in matches]
-
-    def _repeats(self, text: str) -> Iterator[tuple[int, int, str, str]]:
-        words, phrases = self._known
-        for word in WORD.finditer(text) if words else ():
-            if word[0] in words:
-                yield *word.span(), *words[word[0]]
-        for phrase, kind in phrases.items():
-            for match in (
-                re.finditer(rf"(?<![A-Za-z\d]){re.escape(phrase)}(?![A-Za-z\d])", text) if phrase in text else ()
-            ):
-                yield *match.span(), kind, phrase
+        return [*secrets_in(text), *(Secret(match.start(), match.end(), "masked") for match in matches)]
 
     @cached_property
-    def _known(self) -> tuple[dict[str, tuple[str, str]], dict[str, str]]:
-        """The words of the trace's secrets that hold a digit, and the secrets that only their key gives away."""
+    def _known(self) -> "_Known | None":
         if self._trace is None:
-            return {}, {}
-        nodes = self._trace.nodes
-        instructions = (node.model_call.system for node in nodes if node.model_call)
-        steps = (value for node in nodes for value in (node.input, node.output, node.error))
-        values = filter(None, (self._trace.question, *steps, *instructions))
-        texts = dict.fromkeys(as_text(value)[:MAX_SEARCHED_OF_TEXT] for value in values)
-        # The mark ends a value that was clipped.
-        text = well_formed("”\n".join(texts)[:MAX_SEARCHED_OF_RUN])
-        kinds = {text[start:end]: kind for start, end, kind in reversed(self._secrets_in(text))}
-        words = {
-            word: (kind, value) for value, kind in kinds.items() for word in WORD.findall(value) if not word.isalpha()
-        }
+            return None
+        nodes, room = self._trace.nodes, MAX_SEARCHED_OF_RUN
+        steps = [value for node in nodes for value in (node.input, node.output, node.error) if value]
+        instructions = [node.model_call.system for node in nodes if node.model_call]
+        kinds: dict[str, str] = {}
+        texts = (as_text(value)[:MAX_SEARCHED_OF_TEXT] for value in (self._trace.question, *steps, *instructions))
+        for text in map(well_formed, dict.fromkeys(texts)):
+            for start, end, kind in self._secrets_in(text):
+                kinds.setdefault(text[start:end], kind)
+            if (room := room - len(text)) <= 0:
+                break
         # A step's name is part of an incident's signature, so a password that equals it must not change it.
-        names = {name for node in nodes for name in (node.name, node.agent)}
-        phrases = [
-            value for value in kinds if 5 <= len(value) <= 200 and value not in names and kinds[value] != "email"
-        ]
-        return words, {phrase: kinds[phrase] for phrase in phrases[-MAX_PHRASES:]}
+        return _Known(kinds, {name for node in nodes for name in (node.name, node.agent)}) if kinds else None
+
+
+class _Known:
+    """A trace's secrets: those of their words that hold a digit, and the whole of any that only its key gives away."""
+
+    def __init__(self, kinds: dict[str, str], names: Container[str | None]) -> None:
+        self._words = {
+            word: (kind, value)
+            for value, kind in reversed(kinds.items())
+            for word in WORD.findall(value)
+            if not word.isalpha()
+        }
+        phrases = [pair for pair in kinds.items() if 5 <= len(pair[0]) <= 200 and pair[0] not in names]
+        self._phrases = [(phrase, kind) for phrase, kind in phrases if kind != "email"][:MAX_PHRASES]
+
+    def repeats_in(self, text: str) -> Iterator[tuple[int, int, str, str]]:
+        for word in WORD.finditer(text) if self._words else ():
+            if word[0] in self._words:
+                yield *word.span(), *self._words[word[0]]
+        for phrase, kind in self._phrases:
+            if phrase in text:
+                for match in re.finditer(rf"(?<![A-Za-z\d]){re.escape(phrase)}(?![A-Za-z\d])", text):
+                    yield *match.span(), kind, phrase
 
 
 def mask_of(verdict: Attribution, patterns: Sequence[str] = ()) -> Mask:

@@ -1,7 +1,8 @@
 """Finds the secrets in a text. One pass says which recognisers could find any, and most texts need none."""
 
 import re
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import re2
@@ -14,17 +15,28 @@ from spanblame.masking.shapes import SHAPES
 # Of two that find the same stretch, the earlier names it.
 RECOGNISERS = (*SHAPES, *NUMBERS, *KEYED)
 ESCAPED_CHARACTER = re.compile(r"\\u([0-9a-fA-F]{4})")
+MAX_CACHED_LENGTH = 10_000
 
 
-def secrets_in(text: str) -> list[Secret]:
+def secrets_in(text: str) -> Sequence[Secret]:
     """They may overlap. The text must be well formed."""
+    return _remembered(text) if len(text) <= MAX_CACHED_LENGTH else _search(text)
+
+
+def _search(text: str) -> Sequence[Secret]:
     text = _unescaped(text)
+    if not (indexes := _prefilter().Match(text.encode())):
+        return ()
     return [
         secret
-        for index in sorted(_prefilter().Match(text.encode()) or ())
+        for index in sorted(indexes)
         for secret in RECOGNISERS[index].read(text, compiled(RECOGNISERS[index].pattern).finditer(text))
         if not PLACEHOLDER.match(text, secret.start)
     ]
+
+
+# A run's texts are masked for its verdict, its stored copy and its summary, and names and prompts come in every run.
+_remembered = lru_cache(512)(_search)
 
 
 def well_formed(text: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 # In a tool step's metadata: the `refusal` that it met and the `recipe` that it tried.
 # If that failed, also the `error` and whether it was an `outage`.
 REPAIR_KEY = "spanblame.repair"
+_as_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 @dataclass(frozen=True)
@@ -46,4 +47,4 @@ class Rulebook:
 
 
 def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(_as_json(parts).encode()).hexdigest()[:16]

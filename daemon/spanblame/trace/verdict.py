@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self, get_args
 
 from spanblame.trace.report import render
@@ -195,8 +195,9 @@ class Attribution(Verdict):
     def raw(self) -> dict[str, Any]:
         return self.reports | ({"unanswered": self.unanswered} if self.unanswered else {})
 
-    def without_trace(self) -> Self:
-        return replace(self, trace=None, findings=[], mask=None)
+    def drop_trace(self) -> Self:
+        self.trace, self.findings, self.mask = None, [], None
+        return self
 
     def top_culprit(self) -> Culprit | None:
         return self.culprits[0] if self.culprits else None

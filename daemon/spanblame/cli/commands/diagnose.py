@@ -97,7 +97,7 @@ def diagnose(
                 print_json(console, verdict.to_dict() | (_findings(verdict) if explain else {}))
             else:
                 console.print(verdict_view(verdict, explain=explain))
-            verdicts.append(verdict.without_trace())
+            verdicts.append(verdict.drop_trace())
         if format is Format.TEXT and (causes := recurring_causes(verdicts)):
             console.print(causes)
     if not verdicts and not runner:

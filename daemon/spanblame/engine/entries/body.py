@@ -1,12 +1,12 @@
 """The copy of a failed run that is kept: clipped, masked and compressed."""
 
 import re
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic_core import to_json
+import msgspec
+import zstandard
 
 from spanblame.masking import MARGIN, PLACEHOLDER, mask_of
 from spanblame.trace import AgentTrace, Attribution, Culprit, Finding, ModelCall, Quote, Score, TraceNode, as_text
@@ -26,17 +26,13 @@ GAP = re.compile(rf"{PLACEHOLDER.pattern}|…|\.\.\.")
 
 
 def pack(verdict: Attribution, patterns: Sequence[str] = ()) -> bytes:
-    mask = mask_of(verdict, patterns)
-    texts: list[str] = []
-
-    def note(text: str) -> str:
-        texts.append(text)
-        return text
-
-    body = _body(verdict, note)
-    if not mask.leaves(texts):
-        body = _body(verdict, mask)
-    return zlib.compress(_json(body), 1)
+    body = _body(verdict, mask_of(verdict, patterns))
+    try:
+        encoded = msgspec.json.encode(body, enc_hook=str)
+    except UnicodeError:
+        # An unpaired surrogate, in what needed no masking.
+        encoded = as_text(msgspec.to_builtins(body, enc_hook=str)).encode(errors="replace")
+    return zstandard.compress(encoded, 1)
 
 
 def fragments(quote: str) -> list[str]:
@@ -53,13 +49,12 @@ def _body(verdict: Attribution, mask: Masking) -> dict[str, Any]:
             quotes.setdefault(node_id, [])
         for quote in culprit.evidence:
             quotes.setdefault(quote.node_id, []).append(quote.quote)
-    kept = replace(
-        verdict,
-        summary=verdict.summary[:LONG],
-        culprits=[_culprit(culprit) for culprit in verdict.culprits],
-        findings=[masked_finding(finding, mask) for finding in verdict.findings[:MAX_FINDINGS]],
-        complaints=[_complaint(score, mask) for score in verdict.complaints[:MAX_FINDINGS]],
-    )
+    kept = {
+        "summary": verdict.summary[:LONG],
+        "culprits": [_culprit(culprit) for culprit in verdict.culprits],
+        "findings": [masked_finding(finding, mask) for finding in verdict.findings[:MAX_FINDINGS]],
+        "complaints": [_complaint(score, mask) for score in verdict.complaints[:MAX_FINDINGS]],
+    }
     question, answer = _kept(trace.question, mask, []), _kept(trace.answer, mask, [])
     kept_trace = AgentTrace(
         [
@@ -76,7 +71,7 @@ def _body(verdict: Attribution, mask: Masking) -> dict[str, Any]:
         top_span_id=trace.top_span_id,
         whole=trace.whole,
     )
-    return dump(kept) | {"trace": dump(kept_trace), "format": VERSION}
+    return dump(verdict, without=tuple(kept)) | kept | {"trace": kept_trace, "format": VERSION}
 
 
 def _chosen(trace: AgentTrace, quoted: dict[str, list[str]]) -> list[tuple[int | None, TraceNode]]:
@@ -124,9 +119,9 @@ def _step(node: TraceNode, number: int | None, mask: Masking, quotes: list[str] 
 def _kept(value: Any, mask: Masking, quotes: list[str] | None = None) -> str | None:
     if value is None:
         return None
+    if len(whole := as_text(value)) <= SHORT:
+        return mask(whole)
     limit, reach = (SHORT, SHORT) if quotes is None else (LONG, SOUGHT if quotes else LONG)
-    # Quotes are cut from as_text, which is slow.
-    whole = as_text(value) if quotes is not None or isinstance(value, str) else _json(value).decode()
     # The margin is masked along with what is kept, so that no cut hides a secret from its pattern.
     text = mask(whole[: reach + MARGIN])
     if len(whole) > reach + MARGIN:
@@ -141,16 +136,11 @@ def _kept(value: Any, mask: Masking, quotes: list[str] | None = None) -> str | N
     return f"{text[:SHORT]} … {text[place - SHORT : end]}{'…' if end < len(text) else ''}"
 
 
-def _json(value: Any) -> bytes:
-    try:
-        return to_json(value, serialize_unknown=True)
-    except ValueError:
-        # It holds an unpaired surrogate, or is nested very deeply.
-        return as_text(value).encode(errors="replace")
-
-
 def _culprit(culprit: Culprit) -> Culprit:
     """The engine has masked it already."""
+    said = culprit.node_name, culprit.reasoning, culprit.suggestion, culprit.component
+    if max(map(len, [*said, *(quote.quote for quote in culprit.evidence)])) <= LONG and len(culprit.path) <= MAX_STEPS:
+        return culprit
     texts = {key: getattr(culprit, key)[:LONG] for key in ("node_name", "reasoning", "suggestion", "component")}
     evidence = [Quote(quote.node_id, quote.quote[:LONG]) for quote in culprit.evidence]
     return replace(culprit, evidence=evidence, path=culprit.path[:MAX_STEPS], **texts)

@@ -1,13 +1,12 @@
 """Answers a failure of a known shape from its rule, with no model call."""
 
 from dataclasses import replace
-from functools import lru_cache
 
 from spanblame.attribution.claims import vote
 from spanblame.attribution.kinds import UNNAMED_FAULT
 from spanblame.attribution.merge import is_guess, merge
 from spanblame.engine.context import Context
-from spanblame.engine.finalize import GENERAL_ADVICE, IDENTIFIER
+from spanblame.engine.finalize import GENERAL_ADVICE, without_ids
 from spanblame.scoring.sampling import is_checked
 from spanblame.trace import Attribution, Culprit, TraceNode
 from spanblame.trace.rules import Rule, digest
@@ -28,11 +27,6 @@ def apply_rules(verdict: Attribution, context: Context) -> None:
         rule = known[verdict.shape]
     if rule:
         verdict.rule, verdict.culprits = rule.id, _culprits(rule, verdict.trace.nodes, verdict.culprits)
-
-
-@lru_cache(4096)
-def without_ids(name: str) -> str:
-    return IDENTIFIER.sub("#", name)
 
 
 def _shape(verdict: Attribution, nodes: list[TraceNode]) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from spanblame.attribution.kinds import UNNAMED_FAULT
-from spanblame.engine.rules.apply import CORRECTED, without_ids
+from spanblame.engine.finalize import without_ids
+from spanblame.engine.rules.apply import CORRECTED
 from spanblame.engine.rules.blamed import blamed_step, is_verified
 from spanblame.trace import Attribution
 from spanblame.trace.feedback import Feedback
