@@ -31,11 +31,13 @@ class Mask:
         self.hidden: dict[str, str] = {}
 
     def __call__(self, text: str) -> str:
-        text = well_formed(text)
-        if not ((secrets := self._secrets_in(text)) or self._known):
+        if text.isascii() and not (self._patterns or self._known or secrets_in(text)):
             return text
-        found = [(*secret, text[secret.start : secret.end]) for secret in secrets]
+        text = well_formed(text)
+        found = [(*secret, text[secret.start : secret.end]) for secret in self._secrets_in(text)]
         found += self._known.repeats_in(text) if self._known else ()
+        if not found:
+            return text
         pieces, position = [], 0
         for start, end, kind, value in sorted(found, key=lambda hit: (hit[0], -hit[1])):
             if start >= position:

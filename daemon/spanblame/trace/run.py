@@ -3,10 +3,11 @@
 Throughout, None means unknown or hidden. An empty string or list means that the step really had nothing.
 """
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
+
+import msgspec
 
 from spanblame.trace.serialise import VERSION, check_version, dump, load
 
@@ -21,7 +22,7 @@ NODE_KEYS = (
     *("optimize", "tokens", "started_at", "ended_at", "error", "metadata"),
 )
 DETAILS_KEY = "spanblame"
-_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_as_json = msgspec.json.Encoder(enc_hook=str).encode
 
 
 @dataclass(slots=True)
@@ -216,6 +217,10 @@ def _first_version_details(metadata: dict[str, Any]) -> dict[str, Any]:
 
 def as_text(value: Any) -> str:
     """A step's input or output as the text that quotes are cut from."""
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else _as_json(value)
+    if value is None or isinstance(value, str):
+        return value or ""
+    try:
+        return msgspec.json.format(_as_json(value), indent=0).decode()
+    except (TypeError, UnicodeError):
+        # JSON cannot hold it.
+        return repr(value)

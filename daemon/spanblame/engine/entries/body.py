@@ -1,17 +1,18 @@
 """The copy of a failed run that is kept: clipped, masked and compressed."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import msgspec
-import zstandard
 
 from spanblame.masking import MARGIN, PLACEHOLDER, mask_of
 from spanblame.trace import AgentTrace, Attribution, Culprit, Finding, ModelCall, Quote, Score, TraceNode, as_text
 from spanblame.trace.rules import REPAIR_KEY
 from spanblame.trace.serialise import VERSION, dump
+from spanblame_otlp.spool.chunks import compress
 
 Masking = Callable[[str], str]
 
@@ -31,8 +32,8 @@ def pack(verdict: Attribution, patterns: Sequence[str] = ()) -> bytes:
         encoded = msgspec.json.encode(body, enc_hook=str)
     except UnicodeError:
         # An unpaired surrogate, in what needed no masking.
-        encoded = as_text(msgspec.to_builtins(body, enc_hook=str)).encode(errors="replace")
-    return zstandard.compress(encoded, 1)
+        encoded = json.dumps(msgspec.to_builtins(body, enc_hook=str), ensure_ascii=False).encode(errors="replace")
+    return compress(encoded)
 
 
 def fragments(quote: str) -> list[str]:
