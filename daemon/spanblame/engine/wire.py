@@ -20,7 +20,7 @@ Fields = Mapping[str, str | float | None]
 
 
 def attributes(tag: bytes, fields: Fields, prefix: str = "spanblame.") -> bytes:
-    parts = []
+    parts: list[bytes] = []
     for key, value in fields.items():
         if isinstance(value, str):
             if len(text := value.encode(errors="replace")) > MAX_TEXT_BYTES:
