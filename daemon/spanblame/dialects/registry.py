@@ -1,7 +1,8 @@
 """The dialects that are built in, and those that other packages add."""
 
 import logging
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from importlib.metadata import entry_points
 from typing import get_args
 
@@ -59,12 +60,19 @@ def is_agent_record(record: Record) -> bool:
 
 
 def dialects_for(span: Span) -> tuple[Dialect, ...]:
-    return _dialects_with(" ".join(["", span.scope, span.name, *span.attributes, HAS_EVENTS if span.events else ""]))
+    return _dialects_with((span.scope, span.name, *span.attributes, HAS_EVENTS if span.events else ""))
 
 
 @cached
-def _dialects_with(signs: str) -> tuple[Dialect, ...]:
+def _dialects_with(shape: tuple[str, ...]) -> tuple[Dialect, ...]:
+    signs = " ".join(["", *shape])
     return tuple({dialect: sign for dialect in dialects() for sign in dialect.signs if sign in signs})
+
+
+@lru_cache(maxsize=256)
+def arrangers(used: frozenset[tuple[Dialect, ...]]) -> list[Callable[[list[Step]], None]]:
+    """Given the dialects that read each of a trace's spans."""
+    return [dialect.arrange for dialect in dialects() if dialect.arrange and any(dialect in own for own in used)]
 
 
 @cache

@@ -1,15 +1,15 @@
 """A span as plain data, whichever format it came in."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from msgspec import Struct
 
-@dataclass(slots=True)
-class Event:
+
+class Event(Struct, gc=False):
     """A span event, or a log record that belongs to the span."""
 
     name: str
-    attributes: dict[str, Any] = field(default_factory=dict)
+    attributes: dict[str, Any] = {}
     body: Any = None
     is_log: bool = False
     # A log record's severity number, or 0 if it has none.
@@ -18,8 +18,7 @@ class Event:
     time: float = 0.0
 
 
-@dataclass(slots=True, kw_only=True)
-class Span:
+class Span(Struct, gc=False):
     """Times are seconds since the epoch."""
 
     id: str
@@ -30,8 +29,8 @@ class Span:
     is_server: bool = False
     started_at: float = 0.0
     ended_at: float = 0.0
-    attributes: dict[str, Any] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)
+    attributes: dict[str, Any] = {}
+    events: list[Event] = []
     status: Literal["unset", "ok", "error"] = "unset"
     status_message: str = ""
     scope: str = ""

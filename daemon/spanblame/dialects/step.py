@@ -1,19 +1,24 @@
 """What the dialects say about one span, before the trace is put together."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
+from msgspec import UNSET, Struct, UnsetType
+
+from spanblame.dialects.payloads.messages import Turn
 from spanblame.dialects.span import Span
 from spanblame.trace.run import Kind, Stop
 
 # The sign of a span that has events or log records.
 HAS_EVENTS = " +events "
+# The kinds of step that make a trace an agent's.
+WORK = frozenset(("reason", "tool", "retrieve", "agent"))
+KIND = attrgetter("kind")
 
 
-@dataclass(slots=True, eq=False)
-class Step:
+class Step(Struct, eq=False):
     """A dialect copies values here as it finds them: as JSON text or decoded, in any provider's envelope.
 
     | kind     | input                     | output         |
@@ -67,23 +72,35 @@ class Step:
     # For a step that has no span of its own, and borrows one.
     node_id: str | None = None
 
-    parent: "Step | None" = field(default=None, repr=False)
-    span_ids: deque[str] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.span_ids = deque((self.span.id,))
+    parent: "Step | None" = None
+    # The spans that were folded into it. The first is where a verdict goes.
+    span_ids: Sequence[str] = ()
+    # What was read from its input and output, once the dialects had done.
+    request: str | UnsetType | None = UNSET
+    response: str | UnsetType | None = UNSET
+    replies: Sequence[Turn] = ()
 
     def fill(self, **values: Any) -> None:
         """Sets the fields that are still unknown."""
-        for name, value in values.items():
-            if value is not None and getattr(self, name) is None:
+        for name in values:
+            if (value := values[name]) is not None and getattr(self, name) is None:
                 setattr(self, name, value)
 
-    def ancestors(self) -> Iterator["Step"]:
-        step = self.parent
-        while step:
-            yield step
-            step = step.parent
+    def take(self, attributes: dict[str, Any], fields_by_key: dict[str, str]) -> None:
+        """Sets the fields that are still unknown, each from the first of its keys that has a value."""
+        for key in fields_by_key:
+            if key in attributes and getattr(self, name := fields_by_key[key]) is None:
+                setattr(self, name, attributes[key])
+
+    def lineage(self) -> list["Step"]:
+        """It and the steps around it, outermost first."""
+        steps = [step := self]
+        while step.parent:
+            steps.append(step := step.parent)
+        return steps[::-1]
+
+    def __repr__(self) -> str:
+        return f"<Step {self.kind} {self.span.name!r}>"
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,12 +1,12 @@
 """Folds the spans that describe one piece of work into one step."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from itertools import pairwise
 
 from spanblame.dialects.build.tree import without
 from spanblame.dialects.payloads.tools import documents
 from spanblame.dialects.payloads.values import decoded, slug
-from spanblame.dialects.step import Step
+from spanblame.dialects.step import WORK, Step
 
 SHARED_FIELDS = (
     *("input", "output", "agent", "stopped_by", "routes_to", "model", "system", "offered", "prompt_id"),
@@ -23,16 +23,17 @@ def folded(steps: list[Step]) -> list[Step]:
 
 
 def _fold_nested(steps: list[Step]) -> set[Step]:
+    # The nearest piece of work at or above each step, and the work of its own kind directly inside each.
     owners: dict[Step | None, Step | None] = {None: None}
-    inside: defaultdict[Step | None, list[Step]] = defaultdict(list)
+    inside: defaultdict[Step, list[Step]] = defaultdict(list)
     for step in steps:
-        is_work = step.kind not in (None, "other")
-        owners[step] = step if is_work else owners[step.parent]
-        if is_work:
-            inside[owners[step.parent]].append(step)
+        step.span_ids, owner = (step.span.id,), owners[step.parent]
+        owners[step] = step if step.kind in WORK else owner
+        if owner and owner.kind == step.kind:
+            inside[owner].append(step)
     dropped = set()
-    for outer in reversed(steps):
-        alike = [step for step in inside.get(outer, ()) if step.kind == outer.kind]
+    for outer in filter(inside.__contains__, reversed(steps)) if inside else ():
+        alike = [step for step in inside[outer] if step.kind == outer.kind]
         if len(alike) == 1 and _are_one(outer, alike[0]):
             _absorb(outer, alike[0])
             dropped.add(alike[0])
@@ -69,10 +70,17 @@ def _absorb(outer: Step, inner: Step) -> None:
         outer.error, outer.error_type = inner.error or outer.error or "", inner.error_type or outer.error_type
     # Appending to the longer list keeps a deep chain linear.
     if outer.kind == "reason":
-        inner.span_ids += outer.span_ids
+        _growing_ids(inner).extend(outer.span_ids)
     else:
-        inner.span_ids.extendleft(reversed(outer.span_ids))
+        _growing_ids(inner).extendleft(reversed(outer.span_ids))
     outer.span_ids = inner.span_ids
+
+
+def _growing_ids(step: Step) -> deque[str]:
+    """A deque is slow to make, and most steps keep their one span."""
+    if not isinstance(step.span_ids, deque):
+        step.span_ids = deque(step.span_ids)
+    return step.span_ids
 
 
 def _lift_out_of_model_calls(steps: list[Step]) -> None:
@@ -87,10 +95,10 @@ def _lift_out_of_model_calls(steps: list[Step]) -> None:
 def _fold_doubled(steps: list[Step]) -> set[Step]:
     """Two instrumentations that know nothing of each other record one model call side by side."""
     dropped = set()
-    for outer, inner in pairwise(step for step in steps if step.kind == "reason"):
-        within = outer.span.scope != inner.span.scope and inner.span.ended_at <= outer.span.ended_at
-        agree = inner.input_tokens in (outer.input_tokens, None) or outer.input_tokens is None
-        if within and agree and outer not in dropped:
+    for outer, inner in pairwise([step for step in steps if step.kind == "reason"]):
+        if outer.span.scope == inner.span.scope or inner.span.ended_at > outer.span.ended_at or outer in dropped:
+            continue
+        if inner.input_tokens in (outer.input_tokens, None) or outer.input_tokens is None:
             _absorb(outer, inner)
             dropped.add(inner)
     return dropped
@@ -105,7 +113,7 @@ def _fold_filters(steps: list[Step]) -> set[Step]:
             retrieval.candidates = retrieval.candidates or _count(retrieval)
             if _count(step) != _count(retrieval):
                 retrieval.output = step.output
-            retrieval.span_ids += step.span_ids
+            _growing_ids(retrieval).extend(step.span_ids)
             dropped.add(step)
     return dropped
 

@@ -42,7 +42,7 @@ def inner_tops(steps: list[Step]) -> list[Step]:
     """The stages of a run whose own span is missing. What one gives back or raises is not how the run ended."""
     tops = (step for step in steps if step.parent is None and step.kind in (None, "other"))
     orphans = [step for step in tops if step.span.parent_id and not (step.span.remote_parent or step.span.is_server)]
-    around_agents = {above for step in steps if step.kind == "agent" for above in step.ancestors()} if orphans else ()
+    around_agents = {above for step in steps if step.kind == "agent" for above in step.lineage()} if orphans else ()
     return [step for step in orphans if step not in around_agents]
 
 

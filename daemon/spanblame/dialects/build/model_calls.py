@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from operator import attrgetter
 from typing import Any
+
+from msgspec import Struct
 
 from spanblame.dialects.payloads.messages import Turn, joined, turns
 from spanblame.dialects.payloads.tools import definitions
@@ -29,7 +30,29 @@ CALENDAR = (
 )
 # Words and runs of joined words with no digit in them. A date, a time or an id always has one.
 _WORDS = re.compile(r"[a-z0-9_@.:/+-]+|\w")
-IS_REASONED, IS_UNSEEN = attrgetter("reasoned"), attrgetter("unseen")
+
+
+class History(Struct, gc=False):
+    """What a model call read. The next call mostly adds to it, and then only the new turns need reading."""
+
+    turns: list[Turn] = []
+    # How often each message stands in it.
+    times: dict[tuple[str | None, str | None], int] = {}
+    instructions: list[Turn] = []
+    system: str | None = None
+    is_shown: bool = False
+    has_unseen: bool = False
+
+    def extend(self, added: list[Turn]) -> None:
+        self.turns += added
+        known = len(self.instructions)
+        for turn in added:
+            self.is_shown |= turn.text is not None
+            self.has_unseen |= turn.unseen
+            if turn.role == "system":
+                self.instructions.append(turn)
+        if len(self.instructions) > known:
+            self.system = joined(self.instructions)
 
 
 class ModelCalls:
@@ -41,84 +64,98 @@ class ModelCalls:
         self._shows_replies = False
         self._last_json = ""
         self._last_list: list[Any] = []
-        self._last_history: list[Turn] = []
+        self._last_history = History()
+        self._last_offer: tuple[Any, list[ToolDefinition] | None] = None, None
 
     def read(self, step: Step, node: TraceNode) -> list[tuple[Turn, Message]]:
         """Fills in the node, and returns the tool results that this call is the first to read."""
-        history = self._history(step.input) or []
-        replies = replies_in(step.output)
-        if not replies and self._shows_replies and _said_nothing(step):
-            step.output, replies = {"role": "assistant", "content": ""}, [Turn("assistant", "")]
-        call = node.model_call = ModelCall(
-            model=text(step.model),
-            system=_system(step) or joined([turn for turn in history if turn.role == "system"]),
-            offered=_offered(step),
-            requested=[call for turn in replies for call in turn.calls if call.name],
-            max_tokens=count(step.max_tokens),
-            input_tokens=count(step.input_tokens),
-            output_tokens=count(step.output_tokens),
-            reasoned=bool(count(step.reasoning_tokens)) or any(map(IS_REASONED, replies)),
-            orphaned_ids=_orphaned_ids(history) if history and step.error is not None else [],
-        )
-        shown = any(turn.text is not None for turn in history)
-        _read_reply(node, call, replies, shown)
-        self._shows_replies |= node.output is not None
-        call.finish_reason = _finish(call, step.finish_reason or (replies[-1].finish_reason if replies else None))
-        if (history and history[-1].clipped) or (replies and replies[-1].clipped):
-            node.metadata["clipped"] = True
-        resumes = not self._seen and first(step.span.attributes, RESUMING_KEYS)
-        if resumes or any(map(IS_UNSEEN, history + replies)):
-            node.metadata["unseen"] = True
+        history, added = self._history(step.input)
+        history.extend(added)
+        call = node.model_call = ModelCall()
+        call.model, call.max_tokens = text(step.model), count(step.max_tokens)
+        call.input_tokens, call.output_tokens = count(step.input_tokens), count(step.output_tokens)
+        call.system, call.offered = _system(step) or history.system, self._offered(step)
         node.tokens = (call.input_tokens or 0) + (call.output_tokens or 0)
         node.prompt_id = text(step.prompt_id) or (prompt_id(call.system) if call.system else None)
-        new = self._new(history, node.output)
+        if history.turns and step.error is not None:
+            call.orphaned_ids = _orphaned_ids(history.turns)
+        if history.turns and history.turns[-1].clipped:
+            node.metadata["clipped"] = True
+        step.replies = _replies_in(step.output)
+        if not step.replies and self._shows_replies and _said_nothing(step):
+            step.output, step.replies = {"role": "assistant", "content": ""}, [Turn("assistant", "")]
+        _read_replies(step, node, call, history.is_shown)
+        self._shows_replies |= node.output is not None
+        if history.has_unseen or (not self._seen and first(step.span.attributes, RESUMING_KEYS)):
+            node.metadata["unseen"] = True
+        messages, shown, results = [], [], []
+        for turn in added:
+            if message := self._new(turn, history):
+                messages.append(message)
+                if turn.text or not turn.calls:
+                    shown.append({"role": turn.role, "content": turn.text})
+                if turn.role == "tool" and not turn.clipped:
+                    results.append((turn, message))
+        if history.is_shown:
+            call.messages, node.input = messages, shown
+        self._is_new((None, node.output), history.times.get((None, node.output), 0) + 1)
         self._note(call.requested)
-        if shown:
-            call.messages = [message for _, message in new]
-            node.input = [{"role": turn.role, "content": turn.text} for turn, _ in new if turn.text or not turn.calls]
-        return [(turn, message) for turn, message in new if turn.role == "tool" and not turn.clipped]
+        return results
 
-    def _history(self, value: Any) -> list[Turn] | None:
-        """A history mostly repeats the one before it, and then only its end needs parsing."""
-        if isinstance(value, list) and value and all(isinstance(message, dict) for message in value):
+    def _history(self, value: Any) -> tuple[History, list[Turn]]:
+        """The history that a call's input repeats, and the turns that it adds."""
+        if isinstance(value, list) and set(map(type, value)) == {dict}:
             known = len(self._last_list) if value[: len(self._last_list)] == self._last_list else 0
-            self._last_history = (self._last_history if known else []) + (turns(value[known:], "user") or [])
-            self._last_json, self._last_list = "", value
-            return self._last_history or _as_one_turn(value, "user")
+            history, added = self._last_history if known else History(), turns(value[known:], "user")
+            self._last_json, self._last_list, self._last_history = "", value, history
+            return (history, added or []) if added or history.turns else (History(), _as_one_turn(value, "user"))
         if not isinstance(value, str) or not value.endswith("}]"):
-            return turns(value, "user") or _as_one_turn(value, "user")
+            return History(), turns(value, "user") or _as_one_turn(value, "user")
         shared = len(self._last_json)
         if shared and value.startswith(self._last_json) and isinstance(rest := decoded(f"[{value[shared:]}"), list):
-            history = self._last_history + (turns(rest, "user") or [])
+            added = turns(rest, "user")
         else:
-            history = turns(value, "user") or []
-        self._last_json, self._last_list, self._last_history = f"{value[:-1]},", [], history
-        return history or None
+            self._last_history, added = History(), turns(value, "user")
+        self._last_json, self._last_list = f"{value[:-1]},", []
+        return self._last_history, added or []
+
+    def _offered(self, step: Step) -> list[ToolDefinition] | None:
+        offered = step.offered
+        if offered is None and isinstance(step.input, (dict, str)) and not _is_json_list(step.input):
+            request = mapping(step.input)
+            offered = (request | mapping(first(request, ("config", "toolConfig")))).get("tools")
+        if offered != self._last_offer[0]:
+            self._last_offer = offered, _definitions(offered)
+        return self._last_offer[1]
+
+    def _new(self, turn: Turn, history: History) -> Message | None:
+        """What no earlier call read or wrote of the turn."""
+        is_new = False
+        if turn.role != "system" and (turn.text or turn.role == "tool"):
+            key = turn.call_id, turn.text
+            times = history.times[key] = history.times.get(key, 0) + 1
+            is_new = self._is_new(key, times)
+        # A call that an earlier model call here asked for is a step, and only the others need keeping.
+        calls = []
+        for call in turn.calls:
+            if (call.id, call.name) not in self._requested:
+                calls.append(call)
+        if calls:
+            self._note(calls)
+        elif not is_new:
+            return None
+        tool = turn.name or self._tool_names.get(turn.call_id) if turn.role == "tool" else None
+        return Message(turn.role, turn.text if is_new else None, turn.call_id, tool, None, calls)
+
+    def _is_new(self, key: tuple[str | None, str | None], times: int) -> bool:
+        if is_new := times > self._seen.get(key, 0):
+            self._seen[key] = times
+        return is_new
 
     def _note(self, calls: list[RequestedCall]) -> None:
         for call in calls:
             self._requested.add((call.id, call.name))
             self._tool_names[call.id] = call.name
-
-    def _new(self, history: list[Turn], reply: str | None) -> list[tuple[Turn, Message]]:
-        new = []
-        times: dict[tuple[str | None, str | None], int] = {}
-        for turn in history:
-            is_new = False
-            if turn.role != "system" and (turn.text or turn.role == "tool"):
-                key = turn.call_id, turn.text
-                times[key] = times.get(key, 0) + 1
-                if is_new := times[key] > self._seen.get(key, 0):
-                    self._seen[key] = times[key]
-            # A call that an earlier model call here asked for is a step, and only the others need keeping.
-            calls = turn.calls and [call for call in turn.calls if (call.id, call.name) not in self._requested]
-            if is_new or calls:
-                self._note(calls)
-                tool = turn.name or self._tool_names.get(turn.call_id) if turn.role == "tool" else None
-                new.append((turn, Message(turn.role, turn.text if is_new else None, turn.call_id, tool, calls=calls)))
-        key = None, reply
-        self._seen[key] = max(self._seen.get(key, 0), times.get(key, 0) + 1)
-        return new
 
 
 def _said_nothing(step: Step) -> bool:
@@ -148,40 +185,47 @@ def _system_in(instructions: str) -> str | None:
     return joined(turns(instructions, "system"))
 
 
-def _offered(step: Step) -> list[ToolDefinition] | None:
-    offered = step.offered
-    if offered is None and not isinstance(step.input, list) and not str(step.input).startswith("["):
-        request = mapping(step.input)
-        offered = (request | mapping(first(request, ("config", "toolConfig")))).get("tools")
-    elif isinstance(offered, list) and all(isinstance(tool, str) and tool.startswith("{") for tool in offered):
-        offered = f"[{','.join(offered)}]"
+def _is_json_list(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith("[")
+
+
+def _definitions(offered: Any) -> list[ToolDefinition] | None:
+    if isinstance(offered, list) and set(map(type, offered)) == {str}:
+        return _definitions_in(tuple(offered))
     return _definitions_in(offered) if isinstance(offered, str) else definitions(offered)
 
 
 @cached
-def _definitions_in(listed: str) -> list[ToolDefinition] | None:
-    return definitions(listed)
+def _definitions_in(listed: str | tuple[str, ...]) -> list[ToolDefinition] | None:
+    return definitions(listed if isinstance(listed, str) else list(listed))
 
 
-def _read_reply(node: TraceNode, call: ModelCall, replies: list[Turn], input_shown: bool) -> None:
-    node.output = joined(replies)
-    if not replies or any(turn.hidden or turn.clipped for turn in replies):
-        return
-    # With content capture off, a reply may keep its outline: roles, ids and the names of tools.
-    if input_shown or any(request.arguments is not None for request in call.requested):
-        node.output = node.output or ""
-
-
-def _finish(call: ModelCall, stated: Any) -> FinishReason | None:
-    reason = finish_reason(stated)
+def _read_replies(step: Step, node: TraceNode, call: ModelCall, is_shown: bool) -> None:
+    is_whole = bool(step.replies)
+    call.reasoned = bool(count(step.reasoning_tokens))
+    for turn in step.replies:
+        is_whole &= not (turn.hidden or turn.clipped)
+        call.reasoned |= turn.reasoned
+        if turn.unseen:
+            node.metadata["unseen"] = True
+        for request in turn.calls:
+            if request.name:
+                call.requested.append(request)
+                # With content capture off, a reply may keep its outline: roles, ids and the names of tools.
+                is_shown |= request.arguments is not None
+    node.output = joined(step.replies) or ("" if is_whole and is_shown else None)
+    last = step.replies[-1] if step.replies else None
+    if last and last.clipped:
+        node.metadata["clipped"] = True
+    reason = finish_reason(step.finish_reason or (last and last.finish_reason))
     if reason is None and call.max_tokens and call.output_tokens == call.max_tokens:
-        return "length"
-    return "tool_call" if call.requested and reason in ("stop", None) else reason
+        reason = "length"
+    call.finish_reason = "tool_call" if call.requested and reason in ("stop", None) else reason
 
 
-def replies_in(output: Any) -> list[Turn]:
+def _replies_in(output: Any) -> list[Turn]:
     """A reply that is JSON but no envelope is the model's own structured output."""
-    found = turns(output, "assistant") or _as_one_turn(output, "assistant") or []
+    found = turns(output, "assistant") or _as_one_turn(output, "assistant")
     return [turn for turn in found if turn.role == "assistant"]
 
 
@@ -208,5 +252,5 @@ def prompt_id(system: str) -> str:
     return f"prompt-{hashlib.sha256(stable.encode(errors='replace')).hexdigest()[:8]}"
 
 
-def _as_one_turn(value: Any, role: str) -> list[Turn] | None:
-    return [Turn(role, as_text(value))] if decoded(value) else None
+def _as_one_turn(value: Any, role: str) -> list[Turn]:
+    return [Turn(role, as_text(value))] if decoded(value) else []

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from spanblame.dialects.build.model_calls import ModelCalls, finish_reason
+from spanblame.dialects.build.question import request_of, response_of
 from spanblame.dialects.build.routes import mark_routes
 from spanblame.dialects.build.tool_calls import ToolCalls, set_result
 from spanblame.dialects.payloads.conversation import answered, asked
@@ -21,11 +22,13 @@ def nodes_of(steps: list[Step]) -> list[TraceNode]:
     nodes = []
     agents: dict[Step | None, Step | None] = {None: None}
     for index, step in enumerate(steps):
-        _inherit(step, agents[step.parent])
-        agents[step] = step if step.kind == "agent" else None if step.kind == "tool" else agents[step.parent]
-        node = _node(step, index)
-        nodes.append(node)
+        agent = agents[step.parent]
+        agents[step] = step if step.kind == "agent" else None if step.kind == "tool" else agent
+        nodes.append(node := _node(step))
+        node.step = index
         if step.kind == "reason":
+            if agent and step.offered is None:
+                step.offered = agent.offered
             for result, message in models.read(step, node):
                 message.node_id = tools.told(result, node)
             tools.asked(node)
@@ -35,45 +38,36 @@ def nodes_of(steps: list[Step]) -> list[TraceNode]:
         elif step.kind == "retrieve":
             _read_retrieval(step, node)
         elif step.kind == "agent":
-            node.input, node.output = asked(step.input), answered(step.output)
+            node.input, node.output = request_of(step), response_of(step)
         else:
             node.input, node.output = _brief(step.input, asked), _brief(step.output, answered)
-    without_spans = tools.without_spans()
-    nodes = [each for node in nodes for each in (node, *without_spans.get(node.id, ()))]
-    for index, node in enumerate(nodes):
-        node.step = index
+    if without_spans := tools.without_spans():
+        nodes = [each for node in nodes for each in (node, *without_spans.get(node.id, ()))]
+        for index, node in enumerate(nodes):
+            node.step = index
     mark_routes(nodes)
     _credit_final_answers(nodes)
     _mark_silent_limits(steps, nodes)
     return nodes
 
 
-def _inherit(step: Step, agent: Step | None) -> None:
+def _node(step: Step) -> TraceNode:
+    """Its fields are set one by one, which takes half the time of keywords."""
+    span, parent, agent = step.span, step.parent, text(step.agent)
+    node = TraceNode(text(step.name) or span.name)
     if step.kind == "agent":
-        step.name = step.agent = text(step.agent) or text(step.name) or step.span.name
-    elif step.parent:
-        step.agent = text(step.agent) or (step.parent.kind == "tool" and step.parent.routes_to) or step.parent.agent
-    if step.kind == "reason" and agent:
-        step.fill(offered=agent.offered)
-
-
-def _node(step: Step, index: int) -> TraceNode:
-    return TraceNode(
-        text(step.name) or step.span.name,
-        id=step.node_id or step.span_ids[0],
-        parent_id=step.parent.span_ids[0] if step.parent else None,
-        kind=step.kind or "other",
-        step=index,
-        started_at=step.span.started_at or None,
-        ended_at=step.span.ended_at or None,
-        error=step.error,
-        error_type=step.error_type,
-        metadata={"inner": True} if step.is_inner else {},
-        span_ids=tuple(step.span_ids),
-        agent=text(step.agent),
-        routes_to=text(step.routes_to),
-        stopped_by=step.stopped_by,
-    )
+        node.name = agent = agent or node.name
+    elif parent and not agent:
+        agent = text((parent.kind == "tool" and parent.routes_to) or parent.agent)
+    node.agent = step.agent = agent
+    node.id, node.span_ids = step.node_id or step.span_ids[0], tuple(step.span_ids)
+    node.parent_id, node.kind = parent.span_ids[0] if parent else None, step.kind or "other"
+    node.started_at, node.ended_at = span.started_at or None, span.ended_at or None
+    node.error, node.error_type = step.error, step.error_type
+    node.routes_to, node.stopped_by = text(step.routes_to), step.stopped_by
+    if step.is_inner:
+        node.metadata["inner"] = True
+    return node
 
 
 def _read_tool(step: Step, node: TraceNode) -> None:
@@ -86,7 +80,7 @@ def _read_tool(step: Step, node: TraceNode) -> None:
 
 
 def _read_retrieval(step: Step, node: TraceNode) -> None:
-    node.input = asked(step.input) or decoded(step.input)
+    node.input = request_of(step) or decoded(step.input)
     node.output = unwrapped(step.output)[0]
     node.documents = documents(node.output)
     if node.documents is not None and (step.candidates or 0) > len(node.documents):
@@ -107,18 +101,22 @@ def _brief(value: Any, said: Callable[[Any], str | None]) -> Any:
 
 def _credit_final_answers(nodes: list[TraceNode]) -> None:
     """Some agents reply by calling a tool that only returns its argument. That is what the model call said."""
+    echoes = [node for node in nodes if isinstance(node.input, dict) and [*node.input.values()] == [node.output]]
+    if not echoes:
+        return
     replies = {node.output for node in nodes if node.kind == "agent" and node.output}
-    echoes = (node for node in nodes if isinstance(node.input, dict) and [*node.input.values()] == [node.output])
     said = {node.author_id: node.output for node in echoes if isinstance(node.output, str) and node.output in replies}
-    for node in nodes if said else ():
+    for node in nodes:
         node.output = node.output or said.get(node.id, node.output)
 
 
 def _mark_silent_limits(steps: list[Step], nodes: list[TraceNode]) -> None:
     """An agent that ends on a tool call, which ran and passed control to nobody, was stopped by its step limit."""
-    last_tools = {node.agent: node for node in nodes if node.kind == "tool"}
     unfinished = {s.span_ids[0] for s in steps if s.kind == "agent" and finish_reason(s.finish_reason) == "tool_call"}
-    for node in nodes if unfinished else ():
+    if not unfinished:
+        return
+    last_tools = {node.agent: node for node in nodes if node.kind == "tool"}
+    for node in nodes:
         tool = last_tools.get(node.agent)
         ran = tool is not None and tool.id == tool.span_id and tool.error is None and not tool.routes_to
         if node.id in unfinished and ran and not node.output:

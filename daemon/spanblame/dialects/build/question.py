@@ -1,13 +1,14 @@
 """Finds a run's question and its answer."""
 
 import re
-from itertools import chain, islice
+from itertools import chain
 
-from spanblame.dialects.build.model_calls import replies_in
+from msgspec import UNSET
+
 from spanblame.dialects.payloads.conversation import answered, asked
 from spanblame.dialects.payloads.messages import joined, turns
 from spanblame.dialects.payloads.tools import documents, unwrapped
-from spanblame.dialects.step import Step
+from spanblame.dialects.step import WORK, Step
 
 FAREWELL = re.compile(
     r"\b(?:(?:good)?bye|thanks?|cheers|that.s (?:all|it)|see you|danke|dank|tschüss|wieder(?:sehen|hören)|merci|revoir"
@@ -23,21 +24,34 @@ MAX_FAREWELL_WORDS = 8
 MAX_FAREWELL_REPLY_LENGTH = 160
 
 
+def request_of(step: Step) -> str | None:
+    if step.request is UNSET:
+        step.request = asked(step.input)
+    return step.request
+
+
+def response_of(step: Step) -> str | None:
+    if step.response is UNSET:
+        step.response = answered(step.output)
+    return step.response
+
+
 def question(steps: list[Step]) -> str | None:
     """What the outermost span around the first piece of work was given, or else what the first model call was."""
-    work = [step for step in steps if step.kind not in (None, "other")]
+    work = [step for step in steps if step.kind in WORK]
     start = next((step for step in work if step.kind != "agent"), work[0])
-    around = [step for step in reversed([start, *start.ancestors()]) if step.kind in ("agent", "other")]
-    first_agent = islice((step for step in work if step.kind == "agent"), 1)
-    if said := next(filter(None, (asked(step.input) for step in (*around, *first_agent))), None):
-        return said
+    for step in start.lineage():
+        if step.kind in ("agent", "other") and (said := request_of(step)):
+            return said
+    if (first_agent := next((step for step in work if step.kind == "agent"), None)) and request_of(first_agent):
+        return request_of(first_agent)
     calls = [step for step in work if step.kind == "reason"]
     # A call with no agent or instructions may be a selector, whose prompt wraps the request in other words.
     # And a voice agent speaks first, before anything was asked.
-    prompts = (asked(call.input) for call in chain(filter(_is_instructed, calls), calls[:1]))
+    prompts = map(request_of, chain(filter(_is_instructed, calls), calls[:1]))
     prompt = next(filter(None, prompts), None)
     # A pipeline looks the request up, and then wraps it in what it found.
-    query = asked(start.input) if start.kind == "retrieve" else None
+    query = request_of(start) if start.kind == "retrieve" else None
     return query if query and (not prompt or _wraps(prompt, query, start)) else prompt
 
 
@@ -58,22 +72,22 @@ def answer(steps: list[Step]) -> str | None:
     for step in steps:
         if step.parent and (step.parent.kind in ("tool", "retrieve") or step.parent in delegated):
             delegated.add(step)
-        elif step.kind not in (None, "other"):
+        elif step.kind in WORK:
             work.append(step)
     calls, last = [step for step in work if step.kind != "agent"], work[-1]
     # A span around a goodbye gives back the goodbye.
     around_closing: set[Step] = set()
     while _ends_in_goodbye(calls[-2:]):
-        around_closing.update(calls.pop().ancestors())
+        around_closing.update(calls.pop().lineage())
         last = calls[-1]
-    for step in reversed([last, *last.ancestors()]):
-        if step.kind in ("agent", "other") and step not in around_closing and (said := answered(step.output)):
+    for step in last.lineage():
+        if step.kind in ("agent", "other") and step not in around_closing and (said := response_of(step)):
             return said
         if step.error is not None and step.parent is None:
             return None
     if last.kind != "reason" or (last.error is not None and not last.output):
         return None
-    replies = replies_in(last.output)
+    replies = last.replies
     if not replies or replies[-1].calls or replies[-1].hidden:
         return None
     return joined(replies) or ""
@@ -81,14 +95,14 @@ def answer(steps: list[Step]) -> str | None:
 
 def _ends_in_goodbye(calls: list[Step]) -> bool:
     """Whether the second of two model calls is a turn of its own, which only answers the user's goodbye."""
-    if len(calls) < 2 or any(call.kind != "reason" or call.error is not None for call in calls):
+    if len(calls) < 2 or not (calls[0].kind == calls[1].kind == "reason" and calls[0].error is calls[1].error is None):
         return False
-    reply = joined(replies_in(calls[1].output))
+    reply = joined(calls[1].replies)
     if not reply or len(reply) > MAX_FAREWELL_REPLY_LENGTH or re.search(r"\d", reply):
         return False
-    said = asked(calls[1].input) or ""
+    said = request_of(calls[1]) or ""
     is_farewell = len(said.split()) <= MAX_FAREWELL_WORDS and FAREWELL.search(said) and not SUBSTANCE.search(said)
-    return bool(is_farewell) and said != asked(calls[0].input)
+    return bool(is_farewell) and said != request_of(calls[0])
 
 
 def _is_instructed(call: Step) -> bool:

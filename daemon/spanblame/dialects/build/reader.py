@@ -6,16 +6,15 @@ from itertools import chain
 from spanblame.dialects.build import gaps, tree
 from spanblame.dialects.build.folding import folded
 from spanblame.dialects.build.nodes import nodes_of
-from spanblame.dialects.build.question import answer, question
+from spanblame.dialects.build.question import answer, question, request_of, response_of
 from spanblame.dialects.build.tool_calls import recognise_plain_spans
 from spanblame.dialects.conventions.sessions import conversation_id
 from spanblame.dialects.conventions.spanblame import apply_marks
 from spanblame.dialects.otlp import spans_in
-from spanblame.dialects.payloads.conversation import answered, asked
 from spanblame.dialects.payloads.tools import unwrapped
-from spanblame.dialects.registry import dialects, dialects_for
+from spanblame.dialects.registry import arrangers, dialects_for
 from spanblame.dialects.span import Span
-from spanblame.dialects.step import Dialect, Step
+from spanblame.dialects.step import KIND, WORK, Step
 from spanblame.trace import AgentTrace
 from spanblame_otlp.records import Record
 
@@ -29,17 +28,21 @@ def read(records: Iterable[Record]) -> AgentTrace | None:
 
 def read_spans(trace_id: str, spans: Sequence[Span]) -> AgentTrace | None:
     spans = [span for span in spans if span.name not in tree.OUR_SPANS]
-    used: set[Dialect] = set()
-    steps = tree.linked([_step(span, used) for span in spans])
+    steps, used = [], set()
+    for span in spans:
+        steps.append(step := Step(span))
+        used.add(own := dialects_for(span))
+        for dialect in own:
+            dialect.read(step)
+    steps = tree.linked(steps)
     top = next((step.span for step in steps if step.parent is None), None)
     steps = tree.without_judges(steps)
     conversation = conversation_id(steps)
-    for dialect in dialects():
-        if dialect.arrange and steps and dialect in used:
-            dialect.arrange(steps)
+    for arrange in arrangers(frozenset(used)) if steps else ():
+        arrange(steps)
     recognise_plain_spans(steps)
     steps = folded(tree.without_plumbing(steps))
-    if top is None or all(step.kind in (None, "other") for step in steps):
+    if top is None or WORK.isdisjoint(map(KIND, steps)):
         return None
     for stage in gaps.inner_tops(steps):
         stage.is_inner, stage.output = True, None
@@ -59,17 +62,9 @@ def read_spans(trace_id: str, spans: Sequence[Span]) -> AgentTrace | None:
     )
 
 
-def _step(span: Span, used: set[Dialect]) -> Step:
-    step = Step(span)
-    used.update(own := dialects_for(span))
-    for dialect in own:
-        dialect.read(step)
-    return step
-
-
 def _carries_content(step: Step) -> bool:
-    if step.content_in_logs or step.kind in (None, "other"):
+    if step.content_in_logs or step.kind not in WORK:
         return False
     if step.kind in ("tool", "retrieve"):
         return unwrapped(step.input)[0] is not None or unwrapped(step.output)[0] is not None
-    return bool(asked(step.input) or answered(step.output))
+    return bool(request_of(step) or response_of(step))

@@ -1,13 +1,14 @@
 """Joins what models asked for, what tools did and what models were then told."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from spanblame.dialects.payloads.messages import Turn, turns
 from spanblame.dialects.payloads.tools import unwrapped
 from spanblame.dialects.payloads.values import slug
-from spanblame.dialects.step import Step
+from spanblame.dialects.step import KIND, Step
 from spanblame.trace.run import RequestedCall, ToolDefinition, TraceNode, as_text
 
 # How frameworks word a call that they refused or that raised, where they mark it in no other way.
@@ -21,15 +22,25 @@ FRAMEWORK_ERROR = re.compile(
 MAX_REQUESTS_SEARCHED = 32
 
 
-@dataclass(slots=True, eq=False)
-class Request:
+class Request(Struct, eq=False, gc=False):
     call: RequestedCall
     author: TraceNode
+    # Among its author's calls.
+    index: int
     definition: ToolDefinition | None
-    # Until a span turns up, the call is a step of its own.
-    node: TraceNode
+    node: TraceNode | None = None
     has_span: bool = False
     answered: bool = False
+
+    def step(self) -> TraceNode:
+        """Until a span turns up, the call is a step of its own."""
+        if self.node is None:
+            author, node = self.author, TraceNode(self.call.name)
+            node.id, node.kind, node.span_ids = f"{author.id}:{self.index}", "tool", (author.span_id,)
+            node.parent_id, node.started_at, node.ended_at = author.parent_id, author.ended_at, author.ended_at
+            self.node = node
+            _join(self, node)
+        return self.node
 
 
 class ToolCalls:
@@ -45,12 +56,11 @@ class ToolCalls:
     def asked(self, author: TraceNode) -> None:
         assert author.model_call
         self._last_call[author.agent] = author
-        offered = {tool.name: tool for tool in author.model_call.offered or ()} if author.model_call.requested else {}
+        if not author.model_call.requested:
+            return
+        offered = {tool.name: tool for tool in author.model_call.offered or ()}
         for index, call in enumerate(author.model_call.requested):
-            node = TraceNode(call.name, id=f"{author.id}:{index}", kind="tool", span_ids=(author.span_id,))
-            node.parent_id, node.started_at, node.ended_at = author.parent_id, author.ended_at, author.ended_at
-            request = Request(call, author, offered.get(call.name), node)
-            _join(request, node)
+            request = Request(call, author, index, offered.get(call.name))
             self._requests.append(request)
             self._by_name.setdefault(slug(call.name), []).append(request)
             if call.id:
@@ -73,7 +83,7 @@ class ToolCalls:
     def told(self, result: Turn, reader: TraceNode) -> str | None:
         """Returns the id of the step whose result this is."""
         request = self._by_id.get(result.call_id) or self._unanswered(result, reader)
-        node = request.node if request else self._spans_by_id.get(result.call_id)
+        node = request.step() if request else self._spans_by_id.get(result.call_id)
         if request:
             request.answered = True
         if node and result.text is not None and node.output is None:
@@ -85,13 +95,15 @@ class ToolCalls:
         found: dict[str, list[TraceNode]] = {}
         for request in self._requests:
             if not request.has_span:
-                found.setdefault(request.author.id, []).append(request.node)
+                found.setdefault(request.author.id, []).append(request.step())
         return found
 
     def _request_for(self, node: TraceNode) -> Request | None:
         names = (node.name, f"transfer_to_{node.routes_to}") if node.routes_to else (node.name,)
         recent = [request for name in names for request in self._by_name.get(slug(name), [])[-MAX_REQUESTS_SEARCHED:]]
         waiting = [request for request in recent if not request.has_span and not request.answered]
+        if len(waiting) == 1:
+            return waiting[0]
         # Among calls to one tool: the latest author's, with the same arguments, in the order asked.
         waiting.sort(key=lambda request: (request.call.arguments != node.input, -(request.author.step or 0)))
         retried = [request for request in recent[-1:] if not request.answered]
@@ -108,7 +120,7 @@ class ToolCalls:
 
 def recognise_plain_spans(steps: list[Step]) -> None:
     """Where only the model's client is instrumented, a span named after a requested tool is that tool."""
-    if any(step.kind == "tool" for step in steps):
+    if "tool" in map(KIND, steps):
         return
     requested: set[str] = set()
     for step in steps:

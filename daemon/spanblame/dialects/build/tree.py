@@ -3,33 +3,38 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import filterfalse
 from operator import attrgetter
 
 from spanblame.dialects.payloads.values import cached
-from spanblame.dialects.step import Step
+from spanblame.dialects.step import WORK, Step
 
 JUDGE_NAME = re.compile("judge|eval|grader|scorer", re.IGNORECASE)
 EVALUATION_NAME = "gen_ai.evaluation.name"
 RESULT_EVENT = "gen_ai.evaluation.result"
+TIMES = attrgetter("span.started_at", "span.ended_at")
 OUR_SPANS = ("spanblame diagnosis", "spanblame policy")
 
 
 def linked(steps: list[Step]) -> list[Step]:
     """Gives each step its parent, and returns them in the order in which they happened, parents first."""
     by_id = {step.span.id: step for step in steps}
-    steps = sorted(by_id.values(), key=attrgetter("span.started_at", "span.ended_at"))
+    steps = sorted(by_id.values(), key=TIMES)
+    tops: list[Step] = []
+    # The latest first.
     children: defaultdict[str | None, list[Step]] = defaultdict(list)
-    for step in steps:
-        children[step.span.parent_id].append(step)
-    # Clocks differ between services, so a child is never taken to start before its parent.
+    for step in reversed(steps):
+        (children[step.span.parent_id] if step.span.parent_id in by_id else tops).append(step)
     starts: dict[Step, float] = {}
     # A parent cycle has no top, and is cut at its earliest span.
-    for top in [step for step in steps if step.span.parent_id not in by_id] + steps:
-        waiting = [] if top in starts else [top]
+    for top in filterfalse(starts.__contains__, tops[::-1] + steps):
+        waiting = [top]
         while waiting:
             step = waiting.pop()
-            starts[step] = max(step.span.started_at, starts[step.parent]) if step.parent else step.span.started_at
-            for child in reversed(children.pop(step.span.id, ())):
+            start = step.span.started_at
+            # Clocks differ between services, so a child is never taken to start before its parent.
+            starts[step] = starts[step.parent] if step.parent and starts[step.parent] > start else start
+            for child in children.pop(step.span.id, ()):
                 if child not in starts:
                     child.parent = step
                     waiting.append(child)
@@ -37,13 +42,16 @@ def linked(steps: list[Step]) -> list[Step]:
 
 
 def without_judges(steps: list[Step]) -> list[Step]:
-    first_end = min((step.span.ended_at for step in steps if step.kind not in (None, "other")), default=0)
+    first_end = None
     for step in steps:
-        parent, is_named = step.parent, _has_judges_name(step.span.name)
-        step.judging |= is_named and _is_evaluator(step, first_end)
-        if parent and (parent.judging or step.span.started_at >= parent.span.ended_at):
+        span, parent, is_named = step.span, step.parent, _has_judges_name(step.span.name)
+        if is_named:
+            if first_end is None:
+                first_end = min((work.span.ended_at for work in steps if work.kind in WORK), default=0)
+            step.judging |= _is_evaluator(step, first_end)
+        if parent and (parent.judging or span.started_at >= parent.span.ended_at):
             # What starts after its parent has ended is an evaluation of it, if it looks like one.
-            step.judging |= parent.judging or is_named or "pydantic_ai.root_conversation_id" in step.span.attributes
+            step.judging |= parent.judging or is_named or "pydantic_ai.root_conversation_id" in span.attributes
     return [step for step in steps if not step.judging]
 
 
@@ -67,13 +75,13 @@ def without_plumbing(steps: list[Step]) -> list[Step]:
     above_error: set[Step | None] = set()
     dropped = set()
     for step in reversed(steps):
-        starts_error = step.error is not None and step not in above_error
-        is_idle = step.plumbing or (step.kind is None and step not in holding)
-        if is_idle and not starts_error and step is not steps[0]:
+        holds, follows_error = step in holding, step in above_error
+        is_idle = step.plumbing or (step.kind is None and not holds)
+        if is_dropped := is_idle and (step.error is None or follows_error) and step is not steps[0]:
             dropped.add(step)
-        if step not in dropped or step in holding:
+        if holds or not is_dropped:
             holding.add(step.parent)
-        if step.error is not None or step in above_error:
+        if step.error is not None or follows_error:
             above_error.add(step.parent)
     return without(steps, dropped)
 
@@ -83,6 +91,6 @@ def without(steps: list[Step], dropped: Collection[Step]) -> list[Step]:
     if not dropped:
         return steps
     for step in steps:
-        if step.parent is not None and step.parent in dropped:
+        if step.parent in dropped and step.parent is not None:
             step.parent = step.parent.parent
     return [step for step in steps if step not in dropped]

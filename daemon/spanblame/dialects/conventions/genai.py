@@ -1,8 +1,9 @@
 """The OpenTelemetry GenAI conventions, old and new: in attributes, span events and log records."""
 
+from operator import attrgetter
 from typing import Any
 
-from spanblame.dialects.payloads.values import HIDDEN, decoded, first, mapping, text
+from spanblame.dialects.payloads.values import HIDDEN, decoded, mapping, text
 from spanblame.dialects.span import Event
 from spanblame.dialects.step import HAS_EVENTS, Dialect, Step
 from spanblame.trace.run import Kind
@@ -21,6 +22,33 @@ CHOICE_EVENT = "gen_ai.choice"
 INPUT_KEYS = ("gen_ai.input.messages", "gen_ai.prompt")
 OUTPUT_KEYS = ("gen_ai.output.messages", "gen_ai.completion", "gen_ai.output", "gen_ai.response.text")
 FINISH_KEYS = ("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "anthropic.message.stop_reason")
+IS_LOG = attrgetter("is_log")
+CONTENT = dict.fromkeys(INPUT_KEYS, "input") | dict.fromkeys(OUTPUT_KEYS, "output")
+CALL = {
+    **CONTENT,
+    "gen_ai.system_instructions": "system",
+    **dict.fromkeys(("gen_ai.tool.definitions", "gen_ai.agent.tools", "gen_ai.request.available_tools"), "offered"),
+    **dict.fromkeys(("gen_ai.response.model", "gen_ai.request.model"), "model"),
+    "gen_ai.prompt.name": "prompt_id",
+    **dict.fromkeys(FINISH_KEYS, "finish_reason"),
+    "gen_ai.request.max_tokens": "max_tokens",
+    **dict.fromkeys(("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"), "input_tokens"),
+    **dict.fromkeys(("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"), "output_tokens"),
+    **dict.fromkeys(("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"), "reasoning_tokens"),
+}
+TOOL = {
+    "gen_ai.tool.name": "name",
+    "gen_ai.tool.call.id": "call_id",
+    "gen_ai.tool.description": "description",
+    "gen_ai.tool.json_schema": "parameters",
+    "gen_ai.tool.call.arguments": "input",
+    **dict.fromkeys(("gen_ai.tool.call.result", "anthropic.tool_result.content"), "output"),
+}
+RETRIEVAL = {
+    "gen_ai.retrieval.query.text": "input",
+    "gen_ai.retrieval.documents": "output",
+    "gen_ai.data_source.id": "data_source",
+}
 
 
 def read(step: Step) -> None:
@@ -31,19 +59,17 @@ def read(step: Step) -> None:
         return
     step.agent = step.agent or fields.get("gen_ai.agent.name")
     if step.kind == "tool":
-        _read_tool(step, fields)
+        step.take(fields, TOOL)
+        if "gen_ai.handoff.to_agent" in fields:
+            step.fill(routes_to=text(fields["gen_ai.handoff.to_agent"]))
     elif step.kind == "retrieve":
-        step.fill(
-            input=fields.get("gen_ai.retrieval.query.text"),
-            output=fields.get("gen_ai.retrieval.documents"),
-            data_source=fields.get("gen_ai.data_source.id"),
-        )
+        step.take(fields, RETRIEVAL)
     elif step.kind == "other":
         step.plumbing |= operation in PLUMBING
         step.judging |= operation in ("evaluate", "evaluation")
-        step.fill(input=first(fields, INPUT_KEYS), output=first(fields, OUTPUT_KEYS))
+        step.take(fields, CONTENT)
     else:
-        _read_call(step, fields)
+        step.take(fields, CALL)
     if step.span.events and (step.input is None or step.output is None) and not step.plumbing:
         _read_events(step)
     if operation and step.kind != "reason":
@@ -65,18 +91,6 @@ def _implied_kind(fields: dict[str, Any], operation: str | None) -> Kind | None:
     return "other" if "gen_ai.input.messages" in fields else None
 
 
-def _read_tool(step: Step, fields: dict[str, Any]) -> None:
-    step.fill(
-        name=fields.get("gen_ai.tool.name"),
-        call_id=fields.get("gen_ai.tool.call.id"),
-        description=fields.get("gen_ai.tool.description"),
-        parameters=fields.get("gen_ai.tool.json_schema"),
-        input=fields.get("gen_ai.tool.call.arguments"),
-        output=first(fields, ("gen_ai.tool.call.result", "anthropic.tool_result.content")),
-        routes_to=text(fields.get("gen_ai.handoff.to_agent")),
-    )
-
-
 def _read_vendor_keys(step: Step, fields: dict[str, Any]) -> None:
     """The conventions had no place for this content at first, so many keep it under keys such as `acme.tool.input`."""
     for key, value in fields.items():
@@ -86,34 +100,23 @@ def _read_vendor_keys(step: Step, fields: dict[str, Any]) -> None:
             step.fill(output=value)
 
 
-def _read_call(step: Step, fields: dict[str, Any]) -> None:
-    step.fill(
-        input=first(fields, INPUT_KEYS),
-        output=first(fields, OUTPUT_KEYS),
-        system=fields.get("gen_ai.system_instructions"),
-        offered=first(fields, ("gen_ai.tool.definitions", "gen_ai.agent.tools", "gen_ai.request.available_tools")),
-        model=first(fields, ("gen_ai.response.model", "gen_ai.request.model")),
-        prompt_id=fields.get("gen_ai.prompt.name"),
-        finish_reason=first(fields, FINISH_KEYS),
-        max_tokens=fields.get("gen_ai.request.max_tokens"),
-        input_tokens=first(fields, ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")),
-        output_tokens=first(fields, ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")),
-        reasoning_tokens=first(fields, ("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens")),
-    )
-
-
 def _read_events(step: Step) -> None:
     events = [event for event in step.span.events if event.name.startswith("gen_ai.")]
-    step.content_in_logs = step.input is None and step.output is None and any(event.is_log for event in events)
+    if not events:
+        return None
+    if step.input is None and step.output is None:
+        step.content_in_logs = any(map(IS_LOG, events))
     if step.kind == "tool":
         return _read_tool_events(step, events)
+    messages, chunks = [], []
     for event in events:
-        if event.name in DETAILS_EVENTS:
-            _read_call(step, mapping(event.body) | event.attributes)
-    messages = [_message(event, MESSAGE_EVENTS[event.name]) for event in events if event.name in MESSAGE_EVENTS]
-    # A streamed reply may come as one choice for each chunk.
-    chunks = [_message(event, "assistant") for event in events if event.name == CHOICE_EVENT]
-    chunks = [chunk for chunk in chunks if not chunk.get("index")]
+        if event.name in MESSAGE_EVENTS:
+            messages.append(_message(event, MESSAGE_EVENTS[event.name]))
+        elif event.name in DETAILS_EVENTS:
+            step.take(mapping(event.body) | event.attributes, CALL)
+        # A streamed reply may come as one choice for each chunk.
+        elif event.name == CHOICE_EVENT and not (chunk := _message(event, "assistant")).get("index"):
+            chunks.append(chunk)
     step.fill(
         input=messages if any(map(_is_shown, messages)) else None,
         output=[{"delta": chunk} for chunk in chunks] if any(map(_is_shown, chunks)) else None,
@@ -136,6 +139,8 @@ def _read_tool_events(step: Step, events: list[Event]) -> None:
 
 
 def _fields(event: Event) -> dict[str, Any]:
+    if event.body is None and "gen_ai.event.content" not in event.attributes:
+        return event.attributes
     return mapping(event.body) or mapping(event.attributes.get("gen_ai.event.content")) or event.attributes
 
 

@@ -6,6 +6,22 @@ from spanblame.dialects.payloads.values import first
 from spanblame.dialects.step import Dialect, Step
 
 GENERATORS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")
+TOOL = {
+    "ai.toolCall.name": "name",
+    "ai.toolCall.id": "call_id",
+    **dict.fromkeys(("ai.toolCall.args", "ai.toolCall.input"), "input"),
+    **dict.fromkeys(("ai.toolCall.result", "ai.toolCall.output"), "output"),
+}
+CALL = {
+    **dict.fromkeys(("ai.prompt.messages", "ai.prompt"), "input"),
+    "ai.prompt.tools": "offered",
+    **dict.fromkeys(("ai.response.model", "ai.model.id"), "model"),
+    **dict.fromkeys(("ai.response.finishReason", "ai.finishReason"), "finish_reason"),
+    **dict.fromkeys(("ai.settings.maxOutputTokens", "ai.settings.maxTokens"), "max_tokens"),
+    **dict.fromkeys(("ai.usage.inputTokens", "ai.usage.promptTokens"), "input_tokens"),
+    **dict.fromkeys(("ai.usage.outputTokens", "ai.usage.completionTokens"), "output_tokens"),
+    "ai.usage.reasoningTokens": "reasoning_tokens",
+}
 
 
 def read(step: Step) -> None:
@@ -15,26 +31,11 @@ def read(step: Step) -> None:
     operation = str(fields["ai.operationId"])
     step.fill(agent=fields.get("ai.telemetry.functionId"))
     if operation == "ai.toolCall":
-        step.fill(
-            kind="tool",
-            name=fields.get("ai.toolCall.name"),
-            call_id=fields.get("ai.toolCall.id"),
-            input=first(fields, ("ai.toolCall.args", "ai.toolCall.input")),
-            output=first(fields, ("ai.toolCall.result", "ai.toolCall.output")),
-        )
+        step.fill(kind="tool")
+        step.take(fields, TOOL)
     elif operation.startswith(GENERATORS):
-        step.fill(
-            kind="agent" if operation in GENERATORS else "reason",
-            input=first(fields, ("ai.prompt.messages", "ai.prompt")),
-            output=_reply(fields),
-            offered=fields.get("ai.prompt.tools"),
-            model=first(fields, ("ai.response.model", "ai.model.id")),
-            finish_reason=first(fields, ("ai.response.finishReason", "ai.finishReason")),
-            max_tokens=first(fields, ("ai.settings.maxOutputTokens", "ai.settings.maxTokens")),
-            input_tokens=first(fields, ("ai.usage.inputTokens", "ai.usage.promptTokens")),
-            output_tokens=first(fields, ("ai.usage.outputTokens", "ai.usage.completionTokens")),
-            reasoning_tokens=fields.get("ai.usage.reasoningTokens"),
-        )
+        step.fill(kind="agent" if operation in GENERATORS else "reason", output=_reply(fields))
+        step.take(fields, CALL)
     else:
         step.fill(kind="other")
 

@@ -28,7 +28,7 @@ def _offer_managed_agents(steps: list[Step]) -> None:
     for step in steps:
         agent = step.parent and step.parent.parent
         if agent and isinstance(step.offered, list):
-            step.offered += indexed(agent.span.attributes, "smolagents.managed_agents.")
+            step.offered = step.offered + indexed(agent.span.attributes, "smolagents.managed_agents.")
 
 
 def _note_step_limits(steps: list[Step]) -> None:

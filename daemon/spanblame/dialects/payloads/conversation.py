@@ -31,9 +31,9 @@ def asked(value: Any) -> str | None:
     """Earlier turns of a conversation come first, so the request is the last thing that the user said."""
     for _ in range(MAX_FIELD_DEPTH):
         value = decoded(value)
-        texts = (turn.text for turn in turns(value, "user") or () if turn.role == "user")
-        if said := [words for words in texts if words and not words.startswith(RELAYED)]:
-            return None if OBJECT_REPR.match(said[-1]) else said[-1]
+        for turn in reversed(turns(value, "user") or ()):
+            if turn.role == "user" and turn.text and not turn.text.startswith(RELAYED):
+                return None if OBJECT_REPR.match(turn.text) else turn.text
         if not isinstance(value, dict):
             return None
         named = first(value, QUESTION_KEYS) or value.get("args")

@@ -4,21 +4,13 @@ The shapes are told apart by their keys: GenAI parts, OpenAI chat and responses,
 LangChain, LlamaIndex and Vercel AI.
 """
 
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from spanblame.dialects.payloads.tools import unwrapped
-from spanblame.dialects.payloads.values import (
-    HIDDEN,
-    MAX_CACHED_LENGTH,
-    decoded,
-    first,
-    mapping,
-    salvaged,
-    sequence,
-    text,
-)
+from spanblame.dialects.payloads.values import HIDDEN, decoded, first, mapping, salvaged, sequence, text
 from spanblame.trace.run import RequestedCall, as_text
 
 ROLES = {
@@ -60,14 +52,15 @@ UNSEEN = frozenset(
 )
 # A part with no type is named by its key.
 BARE_KINDS = ("text", *REASONING, *MEDIA)
+# Where an envelope may hold one message.
+INNER_KEYS = ("message", "kwargs", "data", "delta", "content")
 PART_TYPES = (*TEXTS[:3], *REASONING, *CALLS, *RESULTS, *(kind for kind in UNSEEN if "_call" in kind))
 
 
-@dataclass(slots=True)
-class Turn:
+class Turn(Struct, gc=False):
     role: str
     text: str | None = None
-    calls: list[RequestedCall] = field(default_factory=list)
+    calls: list[RequestedCall] = []
     finish_reason: Any = None
     # A tool's turn.
     call_id: str | None = None
@@ -86,30 +79,25 @@ class Turn:
 
 def turns(value: Any, role: str) -> list[Turn] | None:
     """The turns in a value, where `role` speaks unless it says otherwise. None if it holds no messages."""
-    if isinstance(value, str):
-        return (_recent_turns if len(value) <= MAX_CACHED_LENGTH else _turns_in_text)(value, role)
+    if isinstance(value, str) and isinstance(value := decoded(value), str):
+        return [Turn(role, value)] if (start := salvaged(value)) is None else _clipped(start, value, role)
     return _turns(value, role) or None
 
 
-def _turns_in_text(value: str, role: str) -> list[Turn] | None:
-    found = decoded(value)
-    if not isinstance(found, str):
-        return _turns(found, role) or None
-    start = salvaged(found)
+def _clipped(start: Any, value: str, role: str) -> list[Turn]:
     if not (readable := [Turn(role)] if start == [{}] else _turns(start, role)):
-        return [Turn(role, found)]
+        return [Turn(role, value)]
     readable[-1].clipped = True
     # The last call may have lost the end of its name or arguments.
     del readable[-1].calls[-1:]
     return readable
 
 
-# An agent's span repeats its first call's input and its last call's reply. Callers never change what they are given.
-_recent_turns = lru_cache(maxsize=16)(_turns_in_text)
-
-
-def joined(said: list[Turn] | None) -> str | None:
-    pieces = [turn.text if turn.is_chunk else f"\n{turn.text}" for turn in said or () if turn.text]
+def joined(said: Sequence[Turn] | None) -> str | None:
+    pieces = []
+    for turn in said or ():
+        if turn.text:
+            pieces.append(turn.text if turn.is_chunk else f"\n{turn.text}")
     return "".join(pieces).removeprefix("\n") or None
 
 
@@ -129,13 +117,13 @@ def _turns(value: Any, role: str) -> list[Turn]:
 def _envelope(item: dict[str, Any], role: str) -> list[Turn]:
     if "role" in item:
         found = _message(item, ROLES.get(str(item["role"]).lower(), role))
-    elif isinstance(inner := first(item, ("message", "kwargs", "data", "delta", "content")), dict):
+    elif isinstance(inner := first(item, INNER_KEYS), dict):
         found = _envelope(inner, _langchain_role(item) or role)
         for turn in found if "delta" in item else ():
             turn.is_chunk = True
     elif speaker := _langchain_role(item):
         found = _message(item, speaker)
-    elif item.get("type") not in PART_TYPES and isinstance(listed := first(item, LIST_KEYS), list | dict | str):
+    elif item.get("type") not in PART_TYPES and isinstance(listed := first(item, LIST_KEYS), (list, dict, str)):
         found = _turns(listed, role)
         if found and (system := first(item, SYSTEM_KEYS) or first(mapping(item.get("config")), SYSTEM_KEYS)):
             found = [Turn("system", turn.text) for turn in _turns(system, "system")] + found
@@ -168,14 +156,16 @@ def _finish_reason(item: dict[str, Any]) -> Any:
 
 
 def _message(item: dict[str, Any], role: str) -> list[Turn]:
-    turn, results = Turn(role), []
+    turn, results = Turn(role), None
     content = item.get("parts") or first(item, CONTENT_KEYS)
     if isinstance(content, dict):
         content = content.get("parts") or (content if role == "tool" or _is_part(content) else as_text(content))
     if isinstance(content, (list, dict)):
         results = _read_parts(content if isinstance(content, list) else [content], turn)
-    elif content is not None:
-        turn.text, turn.hidden = text(content), content in HIDDEN
+    elif content in HIDDEN:
+        turn.hidden = True
+    else:
+        turn.text = content if isinstance(content, str) else text(content)
     if role == "assistant" and not REPLY_KEYS.isdisjoint(item):
         turn.calls = _listed_calls(item) or turn.calls
         turn.text = turn.text or text(item.get("refusal")) or turn.text
@@ -197,8 +187,9 @@ def _listed_calls(item: dict[str, Any]) -> list[RequestedCall]:
 def _read_parts(parts: list[Any], turn: Turn) -> list[Turn]:
     """Gives the turn its text and calls, and returns the tool results, each of which is a turn of its own."""
     results, said = [], []
-    for kind, part in map(_typed, parts):
-        if kind == "text":
+    for item in parts:
+        kind, part = _typed(item)
+        if kind in TEXTS:
             said.append(text(first(part, ("text", "content", "refusal"))))
         elif kind in CALLS:
             turn.calls.append(_call(part))
@@ -211,22 +202,21 @@ def _read_parts(parts: list[Any], turn: Turn) -> list[Turn]:
             said += [None] if kind in MEDIA else []
     if said:
         turn.hidden = None in said
-        turn.text = "\n".join(filter(None, said)) or ("" if "" in said else None)
+        turn.text = said[0] if len(said) == 1 else "\n".join(filter(None, said)) or ("" if "" in said else None)
     return results
 
 
 def _typed(part: Any) -> tuple[str, dict[str, Any]]:
     if not isinstance(part, dict):
         return "" if part is None else "text", {"text": part}
-    kind = part.get("type") or part.get("block_type")
-    if not isinstance(kind, str):
-        kind = next((key for key in part if key in WRAPPERS and part[key]), None)
-        if kind == "message_content":
-            return _typed(mapping(part[kind]))
-        if kind:
-            return kind, mapping(part[kind])
-        kind = "reasoning" if part.get("thought") else next((key for key in BARE_KINDS if key in part), "")
-    return "text" if kind in TEXTS else kind, part
+    if isinstance(kind := part.get("type") or part.get("block_type"), str):
+        return kind, part
+    for key in part:
+        if key in WRAPPERS and part[key]:
+            return _typed(mapping(part[key])) if key == "message_content" else (key, mapping(part[key]))
+    if part.get("thought"):
+        return "reasoning", part
+    return next(filter(part.__contains__, BARE_KINDS), ""), part
 
 
 def _call(item: dict[str, Any]) -> RequestedCall:

@@ -12,6 +12,8 @@ MCP_KEYS = frozenset(
         *("is_error", "structured_content", "result_type", "meta"),
     )
 )
+# Every envelope has one of these.
+ENVELOPE_KEYS = frozenset(("content", "result", "type", "raw_output"))
 BLOCK_KEYS = frozenset(("type", "text", "json", "annotations", "_meta", "meta", "id"))
 CALL_KEYS = frozenset(("args", "kwargs", "sanitize_inputs_outputs"))
 TYPED_VALUES = ("text", "json", "content", "error-text", "error-json")
@@ -69,10 +71,11 @@ def unwrapped(value: Any) -> tuple[Any, bool]:
     """A tool's own result, and whether an envelope around it says that the call failed."""
     failed = False
     for _ in range(MAX_ENVELOPE_DEPTH):
-        inner = decoded(value)
-        if inner is value:
+        if isinstance(value, (dict, list)):
             inner, flagged = _opened(value)
             failed |= flagged
+        else:
+            inner = decoded(value)
         if inner is value:
             break
         value = inner
@@ -80,13 +83,15 @@ def unwrapped(value: Any) -> tuple[Any, bool]:
 
 
 def _opened(value: Any) -> tuple[Any, bool]:
-    if _are_blocks(value):
+    if isinstance(value, list):
+        if not _are_blocks(value):
+            return value, False
         blocks = [first(block, ("json", "text")) for block in value]
         if len(blocks) == 1:
             return blocks[0], False
         items = [decoded(block) for block in blocks]
         return "\n".join(items) if all(isinstance(item, str) for item in items) else items, False
-    if not isinstance(value, dict):
+    if ENVELOPE_KEYS.isdisjoint(value):
         return value, False
     if "content" in value and value.keys() <= MCP_KEYS and isinstance(value["content"], list):
         structured = first(value, ("structuredContent", "structured_content"))
@@ -139,4 +144,4 @@ def _document(item: Any) -> Document:
 
 
 def _is_short(value: Any) -> bool:
-    return len(value) <= MAX_METADATA_LENGTH if isinstance(value, str) else isinstance(value, int | float)
+    return len(value) <= MAX_METADATA_LENGTH if isinstance(value, str) else isinstance(value, (int, float))

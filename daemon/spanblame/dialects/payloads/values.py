@@ -4,7 +4,7 @@ import ast
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 # What instrumentations write in place of content that they were told not to capture.
 HIDDEN = ("__REDACTED__", "[REDACTED]", "<redacted>", "<REDACTED>", "<elided>", "<not specified>")
+JSON_STARTS = frozenset('{["')
 PYTHON_REPR = ("{'", "['", "[{'", "[('")
 MAX_REPR_LENGTH = 100_000
 """Characters of a value that is written as Python: it stays text."""
@@ -67,6 +68,8 @@ def cached(parse: Callable[[Key], Parsed]) -> Callable[[Key], Parsed]:
 
 
 def text(value: Any) -> str | None:
+    if value is None:
+        return None
     if isinstance(value, str):
         return None if value in HIDDEN else value
     return str(value) if type(value) in (int, float) else None
@@ -81,7 +84,9 @@ def number(value: Any) -> float | None:
 
 
 def count(value: Any) -> int | None:
-    found = value if value is None or (type(value) is int and value < 2**53) else number(value)
+    if value is None or (type(value) is int and 0 <= value < 2**53):
+        return value
+    found = number(value)
     return int(found) if found is not None and found >= 0 else None
 
 
@@ -93,7 +98,7 @@ def slug(name: str) -> str:
 
 def first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
     for key in keys:
-        if (value := fields.get(key)) is not None:
+        if key in fields and (value := fields[key]) is not None:
             return value
     return None
 
@@ -102,7 +107,7 @@ def decoded(value: Any) -> Any:
     """What a string holds as JSON or as a Python repr. Anything else comes back as it is."""
     if not isinstance(value, str):
         return value
-    if value.lstrip()[:1] not in ("{", "[", '"') or value == "[REDACTED]":
+    if value.lstrip()[:1] not in JSON_STARTS or value == "[REDACTED]":
         return None if value in HIDDEN else value
     try:
         if value.startswith(PYTHON_REPR) and len(value) <= MAX_REPR_LENGTH:
@@ -114,12 +119,12 @@ def decoded(value: Any) -> Any:
 
 
 def mapping(value: Any) -> dict[str, Any]:
-    found = decoded(value)
+    found = decoded(value) if isinstance(value, str) else value
     return found if isinstance(found, dict) else {}
 
 
 def sequence(value: Any) -> list[Any]:
-    found = decoded(value)
+    found = decoded(value) if isinstance(value, str) else value
     return found if isinstance(found, list) else []
 
 
@@ -140,21 +145,26 @@ def salvaged(value: Any) -> Any:
 
 def indexed(fields: dict[str, Any], prefix: str) -> list[Any]:
     """The list that was flattened into keys such as `prefix0.message.role`."""
-    listed: list[Any] = _filled(_outline("\0".join([prefix, *fields])), fields)
+    listed: list[Any] = filled(_outline((prefix, *fields)), fields)
     return listed
 
 
-def _filled(outline: Any, fields: dict[str, Any]) -> Any:
-    if type(outline) is list:
-        return [fields.get(item) if type(item) is str else _filled(item, fields) for item in outline]
-    return {key: fields.get(item) if type(item) is str else _filled(item, fields) for key, item in outline.items()}
+def filled(outline: Any, fields: dict[str, Any]) -> Any:
+    found = outline.copy()
+    for place in outline if type(outline) is dict else range(len(outline)):
+        item = outline[place]
+        found[place] = fields[item] if type(item) is str else filled(item, fields)
+    return found
 
 
 @cached
-def _outline(prefix_and_keys: str) -> list[Any]:
-    """The list's shape, with each key in the place of its value. Calls have the same keys over and over."""
+def _outline(prefix_and_keys: tuple[str, ...]) -> list[Any]:
+    return outline(prefix_and_keys[1:], prefix_and_keys[0])
+
+
+def outline(keys: Iterable[str], prefix: str) -> list[Any]:
+    """A flattened list's shape, with each key in the place of its value. Calls have the same keys over and over."""
     tree: dict[str, Any] = {}
-    prefix, *keys = prefix_and_keys.split("\0")
     for key in [key for key in keys if key.startswith(prefix)]:
         *path, leaf = key[len(prefix) :].split(".", MAX_KEY_DEPTH)
         branch = tree
