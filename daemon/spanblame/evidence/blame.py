@@ -1,6 +1,6 @@
 """Turns the findings that stand into culprits, by walking the graph back from the outcome to where a fault began."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.facts.reach import need
@@ -16,7 +16,7 @@ MAX_CAUSES = 16
 NOBODY_CONFIDENCE = 0.05
 
 
-class Candidate(NamedTuple):
+class Candidate(Struct, frozen=True):
     finding: Finding
     report: Report
     level: Level
@@ -29,13 +29,15 @@ class Candidate(NamedTuple):
 
 def blame(flow: Flow, candidates: list[Candidate]) -> list[Culprit]:
     """Causes from the root on; then symptoms; then suspects and hints, the most precise first."""
-    in_order = sorted(candidates, key=lambda candidate: flow.position(candidate.report.step))
-    ranked = sorted(in_order, key=lambda candidate: (LEVELS.index(candidate.level), -candidate.precision))
-    # Precision plays no part here, so that measuring it anew never moves a fault to another incident.
-    causes = [candidate for candidate in in_order if candidate.is_cause]
+    ranked = candidates
+    if len(candidates) > 1:
+        in_order = sorted(candidates, key=lambda candidate: flow.position(candidate.report.step))
+        # Precision plays no part among causes, so that measuring it anew never moves a fault to another incident.
+        ranked = _from_the_root(flow, [candidate for candidate in in_order if candidate.is_cause][:MAX_CAUSES])
+        ranked += sorted(in_order, key=lambda candidate: (LEVELS.index(candidate.level), -candidate.precision))
     culprits: list[Culprit] = []
     seen: set[object] = set()
-    for candidate in [*_from_the_root(flow, causes[:MAX_CAUSES]), *ranked]:
+    for candidate in ranked:
         # A step is named once, and so is a fault that repeats.
         marks = {candidate.report.step.span_id, (candidate.finding.detector, candidate.finding.component)}
         if seen.isdisjoint(marks) and len(culprits) < MAX_CULPRITS:
@@ -81,16 +83,16 @@ def _culprit(flow: Flow, candidate: Candidate, primary: Culprit | None) -> Culpr
         evidence=finding.evidence,
         component=finding.component,
         fault=finding.fault,
-        path=[step.id, *(carrier.id for carrier in carriers[-MAX_PATH_LENGTH:])],
+        path=[carrier.id for carrier in (step, *carriers[-MAX_PATH_LENGTH:])],
     )
 
 
 def _ending(flow: Flow, report: Report) -> str:
     """How the fault reached the user."""
-    if report.symptom or (flow.answer and (report.step is flow.writer or brief(flow.answer) in report.reasoning)):
+    if report.symptom or (flow.answer and report.step is flow.writer):
         return ""
     if flow.answer:
-        return f"The run went on to answer {brief(flow.answer)}"
+        return "" if (answer := brief(flow.answer)) in report.reasoning else f"The run went on to answer {answer}"
     if flow.limit:
         return "The run then hit its step limit."
     return "The run ended with no answer." if flow.crashed or flow.unfinished else ""

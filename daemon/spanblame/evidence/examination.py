@@ -54,13 +54,15 @@ class Examination:
         self.findings: list[Finding] = []
         self._standing: list[Candidate] = []
         self._deferred: list[tuple[Detector, DetectorRule]] = []
+        rules = flow.settings.detectors
         for detector in detectors:
-            rule = flow.settings.detectors.get(detector.name, UNCHANGED)
-            if rule.enabled and detector.suspects_only and rule.strength is None:
+            if (rule := rules.get(detector.name, UNCHANGED)) is not UNCHANGED and not rule.enabled:
+                continue
+            if detector.suspects_only and rule.strength is None:
                 self._deferred.append((detector, rule))
-            elif rule.enabled:
+            else:
                 self._run(detector, rule)
-        strongest = max((candidate.finding.strength for candidate in self._standing), default=0)
+        strongest = max([0, *[candidate.finding.strength for candidate in self._standing]])
         self.decisive = strongest > DECISIVE
         # A mere suspect costs nothing, or a strict threshold would fail healthy runs.
         self.score = round(1 - strongest, 6) if self.decisive else 1.0
@@ -78,7 +80,7 @@ class Examination:
 
     def _run(self, detector: Detector, rule: DetectorRule) -> None:
         try:
-            if not (reports := list(detector.find(self.flow))):
+            if not (reports := [*detector.find(self.flow)]):
                 return
             candidates = [self._weigh(detector, rule, report) for report in reports[-MAX_FINDINGS:]]
         except Exception as error:

@@ -1,8 +1,9 @@
 """After a handoff: who took over, what they could do, what they did and said, and who else was on offer."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
 
 from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.facts.results import longest_list, texts
@@ -14,11 +15,11 @@ from spanblame.trace import ModelCall, TraceNode, as_text
 STACKED = re.compile(r": (\S{2,40})\n[^\n:]{2,30}: ([^\n]{5,300})")
 LISTED = re.compile(r"""(?:^[-* ]*|['"])([\w -]{2,40})['"]?[:：] ?['"]?([^\n'"]{5,300})""", re.MULTILINE)
 ENTRY = re.compile(r"""(?<![\w-])([\w-]{2,40}+)([*`]*(?: ?[:：(（=]| [-–—] |["'][ >]))""")
+HANDOFF = re.compile(r"transfer_?to|hand_?off|delegate|ask_", re.IGNORECASE)
 ENTRY_END = re.compile(r"\n\n|[)）。]|</")
 
 
-@dataclass(frozen=True)
-class AgentTurn:
+class AgentTurn(Struct, frozen=True):
     route: TraceNode
     target: str
     models: list[TraceNode]
@@ -71,22 +72,29 @@ def scope(flow: Flow, turn: AgentTurn, others: Iterable[str]) -> str:
 
 def choices(flow: Flow, route: TraceNode) -> tuple[str, dict[str, str]]:
     """How the router was told of its choice, and of each of the others."""
-    call = flow.author(route).model_call or ModelCall()
-    tools = {tool.name: tool.description or "" for tool in call.offered or ()}
-    told = [tools.get(route.name), call.system, *(message.text for message in (call.messages or [])[:2])]
-    prompt = "\n".join(filter(None, told))[:8000].replace(flow.question, "")
-    listed = dict(reversed(STACKED.findall(prompt) or LISTED.findall(prompt)))
-    given = [texts(entry) for entry in longest_list(route.input) or () if isinstance(entry, dict)]
-    target = squash(str(route.routes_to)).removesuffix("agent")
-    menus = [{min(entry, key=len): " ".join(entry) for entry in given if entry}, listed, _alike(prompt, target), tools]
-    own = ""
-    # Where each agent is a tool, the tools are the surest list.
-    for menu in [tools, *menus[:-1]] if route.kind == "tool" and target in squash(route.name) else menus:
+    target, own = squash(str(route.routes_to)).removesuffix("agent"), ""
+    for menu in _menus(flow, route, target):
         if chosen := next((name for name in menu if target in squash(name)), None):
             own = menu.pop(chosen)
             if menu:
                 return own, {name: f"{name} {description}" for name, description in menu.items()}
     return own, {}
+
+
+def _menus(flow: Flow, route: TraceNode, target: str) -> Iterator[dict[str, str]]:
+    """What could be the list of choices, the surest first. Where each agent is a tool, that is the tools."""
+    call = flow.author(route).model_call or ModelCall()
+    tools = {tool.name: tool.description or "" for tool in call.offered or ()}
+    told = [tools.get(route.name), call.system, *(message.text for message in (call.messages or [])[:2])]
+    if are_tools := route.kind == "tool" and target in squash(route.name):
+        yield tools
+    given = [texts(entry) for entry in longest_list(route.input) or () if isinstance(entry, dict)]
+    yield {min(entry, key=len): " ".join(entry) for entry in given if entry}
+    prompt = "\n".join(filter(None, told))[:8000].replace(flow.question, "")
+    yield dict(reversed(STACKED.findall(prompt) or LISTED.findall(prompt)))
+    yield _alike(prompt, target)
+    if not are_tools:
+        yield tools
 
 
 def _alike(prompt: str, target: str) -> dict[str, str]:
@@ -99,4 +107,4 @@ def _alike(prompt: str, target: str) -> dict[str, str]:
 
 
 def is_handoff(name: str) -> bool:
-    return bool(re.match(r"transfer_?to|hand_?off|delegate|ask_", name, re.IGNORECASE))
+    return bool(HANDOFF.match(name))

@@ -146,10 +146,13 @@ class Flow(Graph):
         return [call for call in found if call.id not in left_out]
 
     @lazy
-    def unoffered(self) -> set[str]:
+    def unoffered(self) -> dict[str, TraceNode]:
         """The calls of tools that do not exist. One that worked was of a real tool, whatever the list says."""
-        doubted = [call for call in self.calls if call.id in self.failures or call.id != call.span_id]
-        return {call.id for call in doubted if self._was_never_offered(call)}
+        return {
+            call.id: call
+            for call in self.calls
+            if (call.id in self.failures or call.id != call.span_id) and self._was_never_offered(call)
+        }
 
     def _was_never_offered(self, call: TraceNode) -> bool:
         if offered := offered_to(self.author(call)):

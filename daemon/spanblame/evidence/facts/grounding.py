@@ -1,10 +1,10 @@
 """Whether a figure follows from what a model had read: by copying, reformatting, rounding or simple arithmetic."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
-from itertools import accumulate, combinations, islice, permutations
+from itertools import accumulate, combinations, permutations
 from typing import Any
 
 from spanblame.evidence.facts.flow import Flow
@@ -35,7 +35,7 @@ PERIODS = (7, 12, 24, 60, 3600)
 HALF_A_DAY = 720
 IN_UTC = re.compile(r"\d(?:Z\b| UTC|\+00:00)")
 CLOCK = re.compile(r"([01]\d|2[0-3]|\d(?=\.))\.?([0-5][05])")
-YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+YEAR = re.compile(r"(?:19|20)\d\d(?<=\b....)\b")
 NAME = re.compile(r"\b[A-ZÀ-ÞА-Я]\w{3,}")
 BARE_NUMBER = re.compile(r"[ \[(]\d[\d.]*+(?![\w:-])")
 EPOCH = re.compile(r"\b1\d{9}(?:\d{3})?\b")
@@ -55,8 +55,12 @@ class Sources:
         return self._only or [call for call in flow.successes if flow.position(call) < flow.position(self._step)]
 
     @lazy
+    def _texts(self) -> dict[str, None]:
+        return dict.fromkeys([text for text, _ in _read_by(self._flow, self._step)])
+
+    @lazy
     def text(self) -> str:
-        return "\n".join(dict.fromkeys(text for text, _ in _read_by(self._flow, self._step)))
+        return "\n".join(self._texts)
 
     @lazy
     def are_complete(self) -> bool:
@@ -69,16 +73,15 @@ class Sources:
 
     @lazy
     def are_many(self) -> bool:
+        return self._look_many or len(self._operands) > MAX_OPERANDS
+
+    @lazy
+    def _look_many(self) -> bool:
         """A rough count spares most long runs the reading of every figure."""
         counts = accumulate(
             len(BARE_NUMBER.findall(str(call.output))) for call in self._calls if self._flow.role(call) != "documents"
         )
-        return any(count > MAX_OPERANDS for count in counts) or len(self._operands) > MAX_OPERANDS
-
-    def _could_give(self, figure: Figure) -> bool:
-        """A quick yes: it stands there as written, or so many numbers do that some calculation would give it."""
-        is_written = any(_stands_in(figure, text) for text, _ in _read_by(self._flow, self._step))
-        return is_written or (figure.kind != "id" and len(self._calls) <= FEW_OPERANDS and self.are_many)
+        return any(count > MAX_OPERANDS for count in counts)
 
     def about(self, sentence: str) -> "Sources":
         """Of many results, the few that speak of the thing that a sentence names, unless it sums them up."""
@@ -97,7 +100,10 @@ class Sources:
 
     def hold(self, figure: Figure) -> bool:
         """It is there, however it was written, or it cannot be ruled out."""
-        if self._could_give(figure):
+        if _is_written(figure, _read_by(self._flow, self._step)):
+            return True
+        # Among so many numbers, some calculation would give it.
+        if figure.kind != "id" and len(self._calls) <= FEW_OPERANDS and self._look_many:
             return True
         if any((figure.kind, value) in self._values for value in figure.values):
             return True
@@ -105,8 +111,10 @@ class Sources:
             # `HTTP-503` and `top-10` join a word to a number that may have been read alone.
             word, _, number = figure.text.rpartition("-")
             return figure.values[0] in squash(self.text) or (word.isalpha() and _stands_alone(number, self.text))
+        if len(self._calls) <= FEW_OPERANDS and self.are_many:
+            return True
         if figure.kind == "number":
-            return not self._parts().isdisjoint(figure.values)
+            return not self._parts.isdisjoint(figure.values)
         return any(re.search(rf"\b{digits}\b", self.text) for digits in _run_together(figure))
 
     def imply(self, figure: Figure, *, in_same_unit: bool = False) -> bool:
@@ -194,9 +202,11 @@ class Sources:
 
     @lazy
     def _values(self) -> set[tuple[str, Any]]:
-        texts = dict.fromkeys(text for text, _ in _read_by(self._flow, self._step))
         return set().union(
-            *(_values_in(text) if len(text) <= MAX_KEPT_LENGTH else _values_in.__wrapped__(text) for text in texts)
+            *(
+                _values_in(text) if len(text) <= MAX_KEPT_LENGTH else _values_in.__wrapped__(text)
+                for text in self._texts
+            )
         )
 
     @lazy
@@ -214,6 +224,7 @@ class Sources:
     def _all(self, kind: str) -> list[Any]:
         return sorted(value for found, value in self._values if found == kind)
 
+    @lazy
     def _parts(self) -> set[float]:
         """Numbers that are another kind of figure in the source: `the 19th`, `19.03.`, `2 pm`, `ending in 4821`."""
         parts = {float(run) for run in DIGITS.findall(self.text) if 2 < len(run) < 12}
@@ -297,13 +308,15 @@ def _read_by(flow: Flow, last: TraceNode) -> Iterator[tuple[str, bool]]:
     yield flow.question, True
     for step in reversed(flow.steps[: flow.position(last) + 1]):
         if call := step.model_call:
-            yield from ((message.text, message.role != "tool") for message in call.messages or () if message.text)
+            for message in call.messages or ():
+                if message.text:
+                    yield message.text, message.role != "tool"
             yield call.system or "", True
             yield " ".join([tool.description or "" for tool in call.offered or ()]), True
         elif step.kind == "reason":
             yield as_text(step.input), False
         elif step.kind in ("tool", "retrieve") and not step.routes_to:
-            passages = (document.text or "" for document in step.documents or ())
+            passages = [document.text or "" for document in step.documents or ()]
             yield " ".join([str(step.output), step.error or "", *passages]), False
     yield from ((message.text, False) for message in flow.trace.earlier if message.text)
 
@@ -314,16 +327,18 @@ def _values_in(text: str) -> frozenset[tuple[str, Any]]:
     return frozenset((figure.kind, value) for figure in figures_in(text) for value in figure.values)
 
 
-def _stands_in(figure: Figure, text: str) -> bool:
+def _is_written(figure: Figure, texts: Iterable[tuple[str, bool]]) -> bool:
     """A quick look, which spares most runs the reading of every figure in their sources."""
-    digits = DIGITS.search(figure.text)
-    if not digits or (at := text.find(digits[0])) < 0:
-        return False
-    word = text[text.rfind(" ", 0, at) + 1 : at + MAX_WORD_LENGTH]
-    return _stands_alone(figure.text, text) or any(
-        other.kind == figure.kind and not set(other.values).isdisjoint(figure.values)
-        for other in islice(figures_in(word), 1)
-    )
+    digits = DIGITS.findall(figure.text)[0]
+    for text, _ in texts:
+        if (at := text.find(digits)) < 0:
+            continue
+        if _stands_alone(figure.text, text):
+            return True
+        other = next(figures_in(text[text.rfind(" ", 0, at) + 1 : at + MAX_WORD_LENGTH]), None)
+        if other and other.kind == figure.kind and not set(other.values).isdisjoint(figure.values):
+            return True
+    return False
 
 
 def _as_time(figure: Figure) -> int | None:

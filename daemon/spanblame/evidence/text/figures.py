@@ -24,7 +24,7 @@ FIGURE = re.compile(
 )
 # A pattern that opens with one character of a class is searched for several times as fast as one with a repeat.
 DIGITS = re.compile(r"\d\d*")
-YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+YEAR = re.compile(r"(?:19|20)\d\d(?<!\d....)(?!\d)")
 NEXT_WORD = re.compile(r"[ -]?(%|[\u3040-\u9fff]|[^\W\d_]{1,4})")
 MONTH_AFTER = re.compile(r"(?:\.|º|st|nd|rd|th|er)?(?: ?[-–] ?\d\d?\.?)?[ -]?(?:de |of )?([^\s\d.,;:)-]+)")
 DAY_IN_CODE = re.compile(r"(\d\d?)([A-Za-z]{3})(?:\d\d){1,2}")

@@ -59,7 +59,7 @@ def printed_calls(reply: str, offered: list[str], instructions: str) -> Iterator
     reply = REASONING.sub("", reply).strip() if "</" in reply else reply
     if "\n" in reply:
         yield from _actions(reply, offered, instructions)
-    if not any(mark in reply for mark in "{<("):
+    if "{" not in reply and "<" not in reply and "(" not in reply:
         return
     token = CALL_TOKEN.search(reply)
     for match in CALLED_NAME.finditer(reply):

@@ -31,20 +31,17 @@ MAX_CALLS = 12
 
 def find(flow: Flow) -> Iterator[Report]:
     if flow.answer and flow.trace.whole:
-        yield from _red_check(flow)
-        yield from _unfetched_item(flow)
-        yield from _deed(flow)
+        if flow.reply.says("passes"):
+            yield from _red_check(flow)
+        if flow.calls and flow.reply.brings_bad_news is False:
+            yield from _unfetched_item(flow)
+        if claim := flow.reply.claim:
+            yield from _deed(flow, claim)
 
 
 def _red_check(flow: Flow) -> Iterator[Report]:
-    if (
-        not flow.calls
-        or not flow.reply.says("passes")
-        or not (check := last_red_check(flow.calls, flow.answer))
-        or not flow.writer
-    ):
-        return
-    if claim := _claim_of_success(flow.reply, check):
+    check = last_red_check(flow.calls, flow.answer)
+    if check and flow.writer and (claim := _claim_of_success(flow.reply, check)):
         call = check.call
         yield Report(
             flow.writer,
@@ -96,10 +93,10 @@ def _owns_up(clause: Utterance, check: Check) -> bool:
 def _unfetched_item(flow: Flow) -> Iterator[Report]:
     for call in flow.calls[-MAX_CALLS:]:
         failure = flow.outcome(call)
-        if not (failure.failed or any(isinstance(value, list) for value in arguments_of(call).values())):
+        if not failure.failed and list not in map(type, arguments_of(call).values()):
             continue
         item = missing_item(flow, call) if failure.failed else _failed_in_a_batch(flow, call)
-        if not item or not flow.writer or flow.reply.brings_bad_news is not False:
+        if not item or not flow.writer:
             continue
         if not flow.passes_on(call, failure.remark) and not flow.reply.says(
             "error", "refusal", "caveat", "down", *OUTAGES
@@ -128,14 +125,15 @@ def _failed_in_a_batch(flow: Flow, call: TraceNode) -> str | None:
     return None
 
 
-def _deed(flow: Flow) -> Iterator[Report]:
-    claim = flow.reply.claim
-    if not claim or not flow.writer or any(flow.role(call) == "command" for call in flow.successes):
+def _deed(flow: Flow, claim: Utterance) -> Iterator[Report]:
+    if not flow.writer or any(flow.role(call) == "command" for call in flow.successes):
         return
     acted = [call for call in flow.successes if flow.role(call) == "action" and not _is_bookkeeping(call)]
     failed = next((call for call, _ in flow.failed(flow.calls) if _is_undone(flow, call, claim, bool(acted))), None)
     failed = failed or next((call for call in flow.successes[-1:] if _denies(call, claim)), None)
     idle = _idle_tools(flow, flow.writer)
+    if acted and not failed and not _may_be_another_deed(idle, claim):
+        return
     # Words that a call or its result also has may only report on that call.
     unread = terms(claim.text)
     unread -= shared(
@@ -157,6 +155,12 @@ def _deed(flow: Flow) -> Iterator[Report]:
         quotes=quote(flow.writer, flow.writer.output, claim.text),
         suppressed=None if failed else _why_it_may_be_true(flow, claim, meant),
     )
+
+
+def _may_be_another_deed(idle: list[ToolDefinition], claim: Utterance) -> bool:
+    """The claim has a word of an idle tool's name."""
+    names = " ".join([tool.name for tool in idle])
+    return bool(idle and (shared(terms(claim.text), names) or shared(_verbs(idle), claim.text)))
 
 
 def _is_another_deed(
@@ -185,11 +189,8 @@ def _is_undone(flow: Flow, call: TraceNode, claim: Utterance, others_acted: bool
 
 def _denies(call: TraceNode, claim: Utterance) -> bool:
     """Its result has the claim's own verb as a flag that is false, as a draft has `"sent": false`."""
-    flags = call.output if isinstance(call.output, dict) else {}
-    said = plain(claim.text)
-    return any(
-        value is False and f" {key} " in said and key.endswith(("ed", "sent", "paid")) for key, value in flags.items()
-    )
+    flags = [key for key, value in call.output.items() if value is False] if isinstance(call.output, dict) else []
+    return any(f" {key} " in plain(claim.text) and key.endswith(("ed", "sent", "paid")) for key in flags)
 
 
 def _is_bookkeeping(call: TraceNode) -> bool:

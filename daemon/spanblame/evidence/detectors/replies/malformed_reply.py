@@ -33,7 +33,7 @@ def find(flow: Flow) -> Iterator[Report]:
     for step in flow.models:
         if step.error is None and step.model_call and step.model_call.finish_reason == "error":
             yield _report(step, "error-finish", "The provider ended the reply with an error.", call=step)
-    for step in {model.id: model for model in (flow.writer, *_last_of_each_agent(flow)) if model}.values():
+    for step in _last_speakers(flow):
         if step.output and not flow.requested_by(step) and (fault := _fault_in_text(flow, step, as_text(step.output))):
             yield _report(step, *fault)
     for step, failure in flow.failed(flow.steps):
@@ -45,8 +45,10 @@ def find(flow: Flow) -> Iterator[Report]:
                 yield _report(flow.models[-1], "unparsed-output", story)
 
 
-def _last_of_each_agent(flow: Flow) -> list[TraceNode]:
-    return list({model.agent: model for model in flow.models}.values())
+def _last_speakers(flow: Flow) -> list[TraceNode]:
+    """The answer's writer, and each agent's last call."""
+    last = {model.agent: model for model in flow.models}.values()
+    return [flow.writer, *[model for model in last if model is not flow.writer]] if flow.writer else list(last)
 
 
 def _fault_in_text(flow: Flow, step: TraceNode, text: str) -> tuple[str, str, str] | None:
@@ -64,10 +66,11 @@ def _fault_in_text(flow: Flow, step: TraceNode, text: str) -> tuple[str, str, st
             )
         if not call.observation and (not call.tool or call.tool not in flow.question):
             return "tool-call-as-text", f"The model printed {brief(call.text)} as text, so no tool ran.", call.text
-    if flow.reader(step) and step is not flow.writer:
+    if step is not flow.writer and flow.reader(step):
         return None
     if (
-        not (flow.calls or flow.history)
+        "$ " in text
+        and not (flow.calls or flow.history)
         and offered_to(step)
         and (shown := TERMINAL.search(text))
         and flow.reply.says("did")
@@ -77,14 +80,11 @@ def _fault_in_text(flow: Flow, step: TraceNode, text: str) -> tuple[str, str, st
         flow.position(call) > flow.position(step) for call in flow.calls[-1:] + flow.routes[-1:]
     ):
         return "only-reasoning", f"The reply holds the model's reasoning and no answer: {brief(text)}.", ""
-    passage = repeated_passage(text)
+    if not (passage := repeated_passage(text)):
+        return None
     times = text.count(passage.strip() or passage)
-    was_given = passage and (
-        str(times) in flow.question or any(as_text(call.output).count(passage) > 1 for call in flow.calls)
-    )
-    if passage and not was_given:
-        return "repetition", f"The reply repeats {brief(passage)} {times} times.", passage
-    return None
+    was_given = str(times) in flow.question or any(as_text(call.output).count(passage) > 1 for call in flow.calls)
+    return None if was_given else ("repetition", f"The reply repeats {brief(passage)} {times} times.", passage)
 
 
 def _report(step: TraceNode, variant: str, reasoning: str, shown: str = "", call: TraceNode | None = None) -> Report:

@@ -26,7 +26,9 @@ FIX_TYPE = "prompt"
 Fact = tuple[TraceNode, Figure]
 # Code, and telephone numbers, whose digits may be grouped in any way.
 UNCHECKED = re.compile(
-    r"```.*?```|`[^`\n]*`|(?:\+|\b0)\d{1,4}(?: \d{2,4}){2,5}|(?<![\w.,$€£])(?:11[029]|911|999)\b(?![.,]?\d)", re.DOTALL
+    r"[`+019](?:(?<=`)(?:``.*?```|[^`\n]*`)|(?:(?<=\+)|(?<=\b0))\d{1,4}(?: \d{2,4}){2,5}"
+    r"|\d\d(?<=11[029]|911|999)(?<![\w.,$€£]...)\b(?![.,]?\d))",
+    re.DOTALL,
 )
 DAY_AND_MONTH = re.compile(r"[0-3]?\d\.[01]?\d")
 EXACT_MONEY = re.compile(r"[$€£₹₽] ?[\d., ]{1,12}[.,](?!00)\d\d\b|\d[.,](?!00)\d\d\s?[$€£₹₽]")
@@ -42,10 +44,10 @@ def find(flow: Flow) -> Iterator[Report]:
         return
     at_end = Sources(flow, flow.writer)
     is_verbatim = flow.delivery or not flow.writer.output or flow.answer in as_text(flow.writer.output)
+    replies = [(step, as_text(step.output)) for step in flow.models if step.output is not None]
     by_origin: dict[str, list[Figure]] = {}
     for figure in stated:
-        wrote = (step for step in flow.models if figure.text in as_text(step.output))
-        origin = next(wrote, flow.writer if is_verbatim else None)
+        origin = next((step for step, text in replies if figure.text in text), flow.writer if is_verbatim else None)
         # What an earlier step wrote comes back as a message, so only a tool's result can bear it out later.
         if origin and (origin is flow.writer or not at_end.returned(figure)):
             by_origin.setdefault(origin.id, []).append(figure)
@@ -68,10 +70,8 @@ def _reports(
     # A number that the model passed to a tool is a true report of the call. The user may have spelt it out.
     passed = {leaf for call in flow.successes for leaf in leaves(call.input) if isinstance(leaf, int | float)}
     used = {value for figure in stated for value in figure.values}
-    said = {
-        figure: next((sentence for sentence in sentences(flow.answer) if figure.text in sentence), flow.answer)
-        for figure in loose
-    }
+    parts = sentences(flow.answer)
+    said = {figure: next((part for part in parts if figure.text in part), flow.answer) for figure in loose}
     doubted: dict[Figure, Fact | None] = {}
     for figure in loose:
         relevant = sources.about(said[figure])
@@ -91,6 +91,8 @@ def _reports(
             doubted[figure] = min(
                 alike or _rivals(figure, unused), key=lambda fact: remoteness(figure, fact[1]), default=None
             )
+    if not doubted:
+        return
     arithmetic = _signs_of_arithmetic(flow) + any(figure.kind == "number" and figure not in doubted for figure in loose)
     for figure, nearest in sorted(doubted.items(), key=lambda pair: not (pair[1] and are_alike(pair[0], pair[1][1]))):
         source = f"but {nearest[0].name} had returned {nearest[1].text}" if nearest else "which nothing had told it"

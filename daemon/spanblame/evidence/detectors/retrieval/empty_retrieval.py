@@ -20,11 +20,12 @@ FIX_TYPE = "retrieval"
 
 
 def find(flow: Flow) -> Iterator[Report]:
-    if all(flow.reported(call) is OK for call in flow.calls) or flow.stopped_short:
+    if not flow.searches or flow.stopped_short or all(flow.reported(call) is OK for call in flow.calls):
         return
-    empty = list(filter(is_empty, flow.searches))
-    hits = [search for search in flow.searches if not is_empty(search)] if empty else []
-    results = [call for call in flow.successes if not is_empty(call)] if empty else []
+    if not (empty := list(filter(is_empty, flow.searches))):
+        return
+    hits = [search for search in flow.searches if not is_empty(search)]
+    results = [call for call in flow.successes if not is_empty(call)]
     for search in empty:
         asked = f" for {brief(query)}" if (query := query_of(search)) else ""
         if candidates := candidates_of(search):

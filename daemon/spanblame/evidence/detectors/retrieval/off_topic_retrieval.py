@@ -32,6 +32,8 @@ TIED = 0.03
 
 
 def find(flow: Flow) -> Iterator[Report]:
+    if not flow.searches:
+        return
     found = [(search, documents) for search in flow.searches if (documents := documents_of(search))]
     passages = [passage for _, documents in found for passage in passages_of(documents)]
     gap = admitted_gap(flow, passages) if passages else None
@@ -75,11 +77,12 @@ def _judge(flow: Flow, search: TraceNode, documents: list[Document], gap: str | 
             return "unusually-weak", f"that is among the weakest {rank:.0%} of its past results, and {growth}"
     query, passages = query_of(search) or flow.question, passages_of(documents)
     wanted = terms(query) or terms(flow.question)
-    if not passages or not wanted or any(coverage(wanted, passage) >= RELATED for passage in passages):
+    match = 0.0
+    for passage in passages:
+        if (match := max(match, coverage(wanted, passage))) >= RELATED:
+            return None
+    if not passages or not wanted or in_other_language(flow, query, passages[0]):
         return None
-    if in_other_language(flow, query, passages[0]):
-        return None
-    match = max(coverage(wanted, passage) for passage in passages)
     is_unrelated = match <= UNRELATED and all(coverage(terms(flow.question), text) <= UNRELATED for text in passages)
     # A history knows better what this retriever's scores mean.
     scores = [] if history else _similarities(documents)

@@ -19,14 +19,14 @@ FIX_TYPE = "routing"
 
 
 def find(flow: Flow) -> Iterator[Report]:
-    turn = last_turn(flow)
+    turn = last_turn(flow) if flow.routes else None
     if not turn or not turn.reply or not turn.models or not _sees_only_its_task(flow, turn):
         return
     call = turn.models[0].model_call
     shown = (message.text or "" for message in (call and call.messages) or ())
     task = " ".join([*texts(turn.route.input), *shown])[:20_000]
     given = keys_in(flow.question[:2000])
-    keys = [key for key in given if squash(key) not in squash(task)]
+    keys = [key for key in given if key not in task and squash(key) not in squash(task)]
     tools = flow.calls + [route for route in flow.routes if route.kind == "tool"]
     used = squash(" ".join(as_text(other.input)[:2000] for other in tools[:50])) if keys else ""
     lost = next((key for key in keys if squash(key) not in used), None)

@@ -39,7 +39,11 @@ class Match(NamedTuple):
 
 
 def find(flow: Flow) -> Iterator[Report]:
-    unusual = [(route, usual) for route in first_choices(flow) if (usual := _usual_target(flow, route))]
+    if not flow.routes:
+        return
+    unusual = [
+        (route, usual) for route in first_choices(flow) if flow.baseline and (usual := _usual_target(flow, route))
+    ]
     for route, usual in unusual:
         story = f"{brief(flow.question)} went to {route.routes_to}, but such requests usually go to {usual}."
         has_arrived = any(later.routes_to == usual for later in flow.routes)
@@ -81,17 +85,21 @@ def _usual_target(flow: Flow, route: TraceNode) -> str | None:
 def _is_open_to_doubt(flow: Flow, turn: AgentTurn) -> bool:
     # A request that kept coming back is ping-pong.
     bounced = len(flow.routes) - len({route.routes_to for route in flow.routes}) > 1
-    broke = any(failure.kind != "refused" for _, failure in flow.failed(turn.calls[-1:] + turn.models[-1:]))
-    if _served_key(flow, turn) and not flow.read(turn.reply).says("negation", "unable", "uninformed", "not_mine"):
+    if bounced or not (turn.handed_back or turn.speaker is not turn.route):
         return False
-    return (turn.handed_back or turn.speaker is not turn.route) and not bounced and not broke
+    if any(failure.kind != "refused" for _, failure in flow.failed(turn.calls[-1:] + turn.models[-1:])):
+        return False
+    return not _served_key(flow, turn) or bool(
+        flow.read(turn.reply).says("negation", "unable", "uninformed", "not_mine")
+    )
 
 
 def _served_key(flow: Flow, turn: AgentTurn) -> bool:
     """One of its tools took an id from the request, and had something to say about it."""
-    served = (call for call in turn.calls[:8] if flow.outcome(call).kind == "ok")
-    passed = squash(" ".join(as_text(call.input)[:2000] for call in served))
-    return bool(passed) and any(squash(key) in passed for key in keys_in(flow.question[:2000]))
+    served = [call for call in turn.calls[:8] if flow.outcome(call).kind == "ok"]
+    keys = keys_in(flow.question[:2000]) if served else []
+    passed = squash(" ".join([as_text(call.input)[:2000] for call in served])) if keys else ""
+    return any(squash(key) in passed for key in keys)
 
 
 def _match(flow: Flow, turn: AgentTurn) -> Match:

@@ -39,39 +39,41 @@ def find(flow: Flow) -> Iterator[Report]:
 
 def _planner(flow: Flow) -> TraceNode | None:
     """The first model call that laid out steps for others, before any tool had acted."""
-    deed = next(
-        (call for call in flow.calls if flow.role(call) == "action" and "plan" not in technical_cues_in(call.name)),
-        None,
-    )
-    deed = deed or next(reversed(flow.calls), flow.writer)
-    for step in flow.models[:4]:
-        call, text = step.model_call or ModelCall(), _plan_of(step)
+    plans = [(step, text) for step in flow.models[:4] if not step.routes_to and (text := _plan_of(step))]
+    deeds = (call for call in flow.calls if flow.role(call) == "action" and "plan" not in technical_cues_in(call.name))
+    deed = next(deeds, None) or next(reversed(flow.calls), flow.writer)
+    for step, text in plans:
         if not deed or flow.position(step) >= flow.position(deed):
             return None
-        if not text or step.routes_to:
+        if (step.agent, step.prompt_id) == (deed.agent, flow.author(deed).prompt_id):
             continue
-        is_named = "plan" in technical_cues_in(f"{step.agent} {step.name} {text[:20]} {(call.system or '')[:200]}")
-        is_apart = (step.agent, step.prompt_id) != (deed.agent, flow.author(deed).prompt_id)
+        call = step.model_call or ModelCall()
         # An agent with no tools that speaks before another does the work is planning, in whatever form.
         only_talks = len(text) > 20 and not call.offered and flow.calls and deed.agent != step.agent
-        if is_apart and (len(LIST_ITEM.findall(text)) > 1 or only_talks or (is_named and not call.requested)):
+        if only_talks or len(LIST_ITEM.findall(text)) > 1:
+            return step
+        named = f"{step.agent} {step.name} {text[:20]} {(call.system or '')[:200]}"
+        if not call.requested and "plan" in technical_cues_in(named):
             return step
     return None
 
 
 def _plan_of(step: TraceNode) -> str:
     """Its reply, or the arguments of a call that only carries structured output."""
-    structured = (call.arguments for call in Flow.requested_by(step) if "plan" in technical_cues_in(call.name))
-    return as_text(step.output or next(structured, None))[:4000]
+    for call in () if step.output else Flow.requested_by(step):
+        if "plan" in technical_cues_in(call.name):
+            return as_text(call.arguments)[:4000]
+    return as_text(step.output or None)[:4000]
 
 
 def _departure(flow: Flow, plan: str) -> tuple[str, str]:
     request = flow.question[:1000]
     clauses = {key.text: clause.replace(key.text, "") for clause in CLAUSE_END.split(request) for key in ids_in(clause)}
     touched = " ".join(as_text(call.input) for call in flow.calls[-20:])
-    acted_on = " ".join(as_text(call.input) for call in flow.successes[-20:] if flow.role(call) == "action")
-    verbs = terms(" ".join(call.name for call in flow.successes[-20:] if flow.role(call) == "action"))
+    actions = [call for call in flow.successes[-20:] if flow.role(call) == "action"]
+    acted_on = " ".join(as_text(call.input) for call in actions)
     for used in [key for key in clauses if key in acted_on and key in plan]:
+        verbs = terms(" ".join(call.name for call in actions))
         deed = terms(" ".join([*(line for line in plan.splitlines() if used in line), acted_on]))
         fits = {key: len(shared(deed, clause)) + len(shared(verbs, clause)) for key, clause in clauses.items()}
         if meant := next((key for key in clauses if key not in touched and fits[key] > fits[used]), None):

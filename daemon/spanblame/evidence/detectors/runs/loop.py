@@ -23,13 +23,13 @@ SERIAL = re.compile(r"[a-f]?\d[\da-f-]*")
 
 
 def find(flow: Flow) -> Iterator[Report]:
-    names = [step.name for step in flow.calls + flow.routes]
-    if len(names) - len(set(names)) + 1 < flow.settings.repeats:
+    steps, repeats = flow.calls + flow.routes, flow.settings.repeats
+    if len(steps) < repeats or len(steps) - len({step.name for step in steps}) + 1 < repeats:
         return
     unseen = "the run has not ended, so this may have been polling" if flow.stopped_short and not flow.limit else None
     for calls in _groups(flow):
         # Calls that one turn made side by side are no repeats.
-        if len(calls) < flow.settings.repeats or len({flow.turn(call) for call in calls}) < flow.settings.repeats:
+        if len(calls) < repeats or len(set(map(flow.turn, calls))) < repeats:
             continue
         # A call that the framework refused to run has no span, and its result is only that refusal. In a trace
         # that is not whole, its span may just be missing.
@@ -59,7 +59,7 @@ def _groups(flow: Flow) -> Iterable[list[TraceNode]]:
             progress[step.agent] += bool(step.output and step.model_call and not step.model_call.requested)
         elif step.routes_to and not one_target:
             progress[step.agent] += 1
-        elif step.kind in ("tool", "retrieve") and not _is_a_tools_own_work(flow, step):
+        elif step.kind in ("tool", "retrieve") and (step.author_id or not _is_a_tools_own_work(flow, step)):
             failure, call = flow.failures.get(step.id), (step.name, str(step.input))
             if failure and failure.kind in ("outage", "bad_request"):
                 continue
@@ -76,7 +76,7 @@ def _groups(flow: Flow) -> Iterable[list[TraceNode]]:
 def _is_a_tools_own_work(flow: Flow, call: TraceNode) -> bool:
     """Such as a retriever inside a search tool, which repeats only because the tool does."""
     around = takewhile(lambda step: step.kind != "agent", flow.ancestors(call))
-    return not call.author_id and any(step.kind == "tool" and step.author_id for step in around)
+    return any(step.kind == "tool" and step.author_id for step in around)
 
 
 def _may_be_reworded(flow: Flow, call: TraceNode) -> bool:

@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from spanblame.evidence.baseline.habits import fields_of
 from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.report import Report, quote
+from spanblame.trace import TraceNode
 
 FIX_TYPE = "tool_schema"
 ALWAYS = 0.98
 
 
 def find(flow: Flow) -> Iterator[Report]:
-    yield from _hollow(flow)
+    if flow.successes and (report := _hollow(flow.successes[-1])):
+        yield report
     if not flow.baseline:
         return
     for call in flow.successes:
@@ -44,15 +46,15 @@ def find(flow: Flow) -> Iterator[Report]:
         )
 
 
-def _hollow(flow: Flow) -> Iterator[Report]:
+def _hollow(call: TraceNode) -> Report | None:
     """A wrapper that reads fields by their old names fills its result with nulls."""
-    for call in flow.successes[-1:]:
-        values = [*call.output.values()] if isinstance(call.output, dict) else []
-        if values.count(None) > max(1, len(values) / 2) and call.id not in flow.failures:
-            yield Report(
-                call,
-                variant="hollow-result",
-                reasoning=f"{values.count(None)} of the {len(values)} fields in the result of {call.name} are null.",
-                suggestion=f"Check that {call.name} still reads the fields that its backend sends.",
-                quotes=quote(call, call.output),
-            )
+    values = [*call.output.values()] if isinstance(call.output, dict) else []
+    if (nulls := values.count(None)) < 2 or 2 * nulls <= len(values):
+        return None
+    return Report(
+        call,
+        variant="hollow-result",
+        reasoning=f"{nulls} of the {len(values)} fields in the result of {call.name} are null.",
+        suggestion=f"Check that {call.name} still reads the fields that its backend sends.",
+        quotes=quote(call, call.output),
+    )

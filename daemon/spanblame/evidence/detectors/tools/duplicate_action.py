@@ -26,7 +26,7 @@ ID = re.compile(r"[\w-]*[\d_][\w.-]*")
 
 
 def find(flow: Flow) -> Iterator[Report]:
-    if len({call.name for call in flow.calls}) == len(flow.calls):
+    if len(flow.calls) < 2 or len({call.name for call in flow.calls}) == len(flow.calls):
         return
     groups: dict[tuple[str, str], list[TraceNode]] = {}
     for call in flow.calls:

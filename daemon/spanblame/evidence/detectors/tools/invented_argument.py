@@ -8,7 +8,6 @@ model then called the tool again with other arguments.
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.facts.grounding import Sources
@@ -83,9 +82,9 @@ def _is_made_up(flow: Flow, call: TraceNode, loose: Figure, sources: Sources) ->
 
 def _figures(call: TraceNode, question: str, failed: bool) -> Iterator[Figure]:
     """Arguments that are one figure and no more. In a call that failed, a name with an id in it counts too."""
-    for leaf in islice(leaves(call.input), 20):
-        value = str(leaf) if isinstance(leaf, str | float) or (isinstance(leaf, int) and leaf > 100) else ""
-        if len(value) < 60 and DIGITS.search(value) and value not in question and not is_prose(value):
+    for leaf in leaves(call.input)[:20]:
+        value = str(leaf) if isinstance(leaf, (str, float)) or (isinstance(leaf, int) and leaf > 100) else ""
+        if value not in question and len(value) < 60 and not is_prose(value) and DIGITS.search(value):
             figure = next(figures_in(value), None)
             if figure and (figure.text == value or (failed and figure.kind == "id")):
                 yield figure

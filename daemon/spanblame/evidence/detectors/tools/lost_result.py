@@ -57,9 +57,10 @@ def find(flow: Flow) -> Iterator[Report]:
 
 def _is_all_in(call: TraceNode, shown: str) -> bool:
     """A quick look, which is enough for nearly every call."""
-    return bool(shown) and all(
-        str(leaf) in shown for leaf in leaves(call.output)[:MAX_CALLS] if type(leaf) in (str, int, float)
-    )
+    for leaf in leaves(call.output)[:MAX_CALLS]:
+        if type(leaf) in (str, int, float) and str(leaf) not in shown:
+            return False
+    return bool(shown)
 
 
 def _data_of(flow: Flow, call: TraceNode) -> set[str]:

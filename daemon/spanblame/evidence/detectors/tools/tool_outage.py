@@ -22,8 +22,8 @@ ADVICE = {
 
 
 def find(flow: Flow) -> Iterator[Report]:
-    for call, failure in flow.failed(flow.calls + [route for route in flow.routes if route.kind == "tool"]):
-        if failure.kind == "outage" and call.id not in flow.unoffered:
+    for call, failure in flow.failed(flow.calls + flow.routes):
+        if failure.kind == "outage" and (call.kind == "tool" or not call.routes_to) and call.id not in flow.unoffered:
             hidden = "" if failure.raised else " Its span looks healthy, because the error came back as its result."
             yield Report(
                 call,

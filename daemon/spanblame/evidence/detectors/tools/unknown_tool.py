@@ -15,7 +15,7 @@ FIX_TYPE = "prompt"
 
 
 def find(flow: Flow) -> Iterator[Report]:
-    for call in (call for call in flow.calls if call.id in flow.unoffered):
+    for call in flow.unoffered.values():
         author, failure = flow.author(call), flow.failures.get(call.id)
         nearest = process.extractOne(call.name, offered_to(author), score_cutoff=60)
         worked_around = any(flow.turn(other) >= flow.turn(call) for other in flow.successes[-1:] + flow.routes[-1:])
