@@ -1,5 +1,8 @@
 """What is remembered of a trace that is a turn of a conversation."""
 
+import hashlib
+import json
+import threading
 import zlib
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,7 +12,6 @@ import zstandard
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from spanblame.trace.rules import digest
 from spanblame.trace.run import AgentTrace, Kind, Message, RequestedCall, TraceNode, as_text
 from spanblame.trace.serialise import decode, encode
 from spanblame.trace.verdict import Culprit, Outcome
@@ -22,8 +24,19 @@ RECENT_TURNS = 10
 MOMENT_SECONDS = 1
 
 
+class _Codec(threading.local):
+    """Setting one up takes longer than a turn does."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(-1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codec = _Codec()
+
+
 def conversation_key(service: str, conversation_id: str) -> ConversationKey:
-    return service, digest(conversation_id)
+    return service, hashlib.sha256(f"[{json.dumps(conversation_id)}]".encode()).hexdigest()[:16]
 
 
 class Step(Struct, omit_defaults=True):
@@ -132,7 +145,7 @@ class PackedTurn(Struct, array_like=True, gc=False):
     def of(cls, turn: TurnSummary) -> Self:
         head = turn.trace_id, turn.key, turn.started_at, turn.ended_at
         verdict = turn.outcome, turn.blames, turn.revealed_by, turn.is_claimed
-        return cls(*head, *verdict, turn.signals, zstandard.compress(encode(turn), 1))
+        return cls(*head, *verdict, turn.signals, _codec.compress(encode(turn)))
 
     def without_verdict(self) -> Self:
         return replace(self, outcome="passed", blames=None, revealed_by=None, is_claimed=False)
@@ -144,7 +157,7 @@ class PackedTurn(Struct, array_like=True, gc=False):
 
 def unpack(body: bytes) -> TurnSummary:
     # The first ledgers to keep turns deflated them.
-    decompress = zstandard.decompress if body.startswith(zstandard.FRAME_HEADER) else zlib.decompress
+    decompress = _codec.decompress if body.startswith(zstandard.FRAME_HEADER) else zlib.decompress
     return decode(TurnSummary, decompress(body))
 
 

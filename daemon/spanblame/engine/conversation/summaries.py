@@ -2,8 +2,9 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from msgspec.structs import replace
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
@@ -31,28 +32,40 @@ def summary_of(flow: Flow, run_mask: Mask) -> TurnSummary | None:
     trace = flow.trace
     if not (trace.conversation_id and trace.nodes):
         return None
-    exchanges = [replace(part, steps=part.steps[-MAX_STEPS:]) for part in exchanges_of(flow, RECENT_TURNS)]
-    hide = run_mask.renewed()
-    is_clean = hide.leaves([trace.conversation_id, trace.service_version or "", *_texts(exchanges)])
+    exchanges, hide = exchanges_of(flow, RECENT_TURNS), run_mask.renewed()
+    for exchange in exchanges:
+        del exchange.steps[:-MAX_STEPS]
+    is_clean = hide.leaves(filter(None, {trace.conversation_id, trace.service_version, *_texts(exchanges)}))
     mask = str if is_clean else _renumbering(hide, trace.conversation_id)
-    started_at = min((step.started_at for step in trace.nodes if step.started_at), default=0)
+    started_at = min([step.started_at for step in trace.nodes if step.started_at] or [0])
     return TurnSummary(
         trace_id=trace.trace_id,
         key=conversation_key(trace.service, trace.conversation_id),
         conversation_id=mask(trace.conversation_id),
         started_at=started_at,
-        ended_at=max((step.ended_at for step in trace.nodes if step.ended_at), default=started_at),
+        ended_at=max([step.ended_at for step in trace.nodes if step.ended_at] or [started_at]),
         top_span_id=trace.top_span_id,
         exchanges=exchanges if is_clean else [_rewritten(exchange, mask, mask) for exchange in exchanges],
         service_version=trace.service_version and mask(trace.service_version),
-        signals=[cue for cue in SIGNALS if any(flow.read(exchange.request).says(cue) for exchange in exchanges)],
+        signals=_signals(flow, exchanges),
         spans_carry_content=trace.spans_carry_content,
     )
 
 
+def _signals(flow: Flow, exchanges: Sequence[Exchange]) -> list[str]:
+    said = [flow.request if part.request == flow.question else flow.read(part.request) for part in exchanges]
+    return [cue for cue in SIGNALS if any(request.says(cue) for request in said)]
+
+
 def _resource_of(records: Iterable[Record]) -> dict[str, str]:
-    spans = [(record.origin.resource, bool(record.parent_id)) for record in records if record.signal is Signal.TRACES]
-    return _filed_by(min(spans, key=lambda span: span[1])[0])
+    """That of the root, or else of the first span."""
+    first = None
+    for record in records:
+        if record.signal is Signal.TRACES:
+            if not record.parent_id:
+                return _filed_by(record.origin.resource)
+            first = first or record
+    return _filed_by(first.origin.resource) if first else {}
 
 
 @lru_cache(maxsize=64)
@@ -90,12 +103,15 @@ def messages_of(turns: Sequence[TurnSummary]) -> list[Message]:
     return [Message("user", None), *messages] if is_partial or len(turns) >= RECENT_TURNS else messages
 
 
-def _texts(exchanges: Iterable[Exchange]) -> Iterator[str]:
+def _texts(exchanges: Iterable[Exchange]) -> list[str | None]:
+    texts: list[str | None] = []
     for exchange in exchanges:
-        yield from (getattr(exchange, part) for part in SAID)
+        texts += attrgetter(*SAID)(exchange)
         for step in exchange.steps:
-            yield from filter(None, (step.name, step.agent, step.prompt_id, step.routes_to, step.output, step.error))
-            yield from (f"{name}: {value}" for name, value in step.input.items())
+            texts += step.name, step.agent, step.prompt_id, step.routes_to, step.output, step.error
+            if step.input:
+                texts += map(": ".join, step.input.items())
+    return texts
 
 
 def _renumbering(mask: Mask, conversation_id: str) -> Callable[[str], str]:

@@ -62,7 +62,7 @@ def exchanges_of(flow: Flow, limit: int) -> list[Exchange]:
 
 def _call(flow: Flow, call: TraceNode) -> Step:
     kept, outcome = Step(*_plain_fields(call)), flow.outcome(call)
-    kept.input = dict(islice(_arguments(call.input).items(), MAX_ARGUMENTS))
+    kept.input = _arguments(call.input)
     kept.output = _clipped(as_text(call.output) or "\n".join(document.text or "" for document in call.documents or ()))
     kept.error = _clipped(outcome.text) if outcome.raised else None
     kept.metadata = {"outcome": outcome.kind, "role": flow.role(call)}
@@ -70,10 +70,12 @@ def _call(flow: Flow, call: TraceNode) -> Step:
 
 
 def _arguments(value: Any, name: str = "") -> dict[str, str]:
-    if isinstance(value, dict) and name.count(".") < 2:
-        parts = (_arguments(part, f"{name}.{key}") for key, part in islice(value.items(), MAX_ARGUMENTS))
-        return {key: text for part in parts for key, text in part.items()}
-    return {} if value is None else {name[1:80] or "input": start_of(as_text(value), MAX_ARGUMENT_LENGTH)}
+    if not isinstance(value, dict) or name.count(".") >= 2:
+        return {} if value is None else {name[1:80] or "input": start_of(as_text(value), MAX_ARGUMENT_LENGTH)}
+    found: dict[str, str] = {}
+    for key, part in islice(value.items(), MAX_ARGUMENTS):
+        found |= _arguments(part, f"{name}.{key}")
+    return found if len(found) <= MAX_ARGUMENTS else dict(islice(found.items(), MAX_ARGUMENTS))
 
 
 def _clipped(text: str) -> str:
