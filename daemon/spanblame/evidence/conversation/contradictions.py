@@ -27,8 +27,9 @@ PERIODS = (7, 12, 24, 52, 60)
 
 
 def contradicted(before: Sequence[Turn], now: Turn) -> Fault | None:
-    has_source = figures(now.read) or any(call.metadata["role"] == "action" for call in now.calls)
-    if has_source or now.concedes or now.reply.says("guess", "works_out"):
+    if any(call.metadata["role"] == "action" for call in now.calls) or not figures(now.told) or figures(now.read):
+        return None
+    if now.concedes or now.reply.says("guess", "works_out"):
         return None
     turns = [*before, now]
     known = [text for turn in turns for text in (turn.said, turn.read, turn.exchange.briefed)]

@@ -20,20 +20,19 @@ from spanblame.evidence.text.figures import DIGITS
 
 
 def corrected(before: Sequence[Turn], now: Turn) -> Fault | None:
+    changes = redos(before, now)
+    # With no word of giving way, only a call that is made again can show it.
+    if not (now.yields or (changes and (now.complains or any(is_plain_slip(before, now, redo) for redo in changes)))):
+        return None
     if now.request.says("retracts") and not (now.concedes and now.request.says("reminds")):
         return None
-    if not (now.yields or now.calls):
-        return None
-    changes = redos(before, now)
     slip = next((redo for redo in changes if ignored_the_user(before, now, redo)), None)
+    if not (now.yields or (slip and (now.complains or is_plain_slip(before, now, slip)))):
+        return None
     if picks_another_day(before[-1], now) or (not slip and changes and follows_the_user(before, now, changes[0])):
         return None
     wrong, redo = _replaced(before, now), slip or _meant(changes, before, now)
-    if slip:
-        is_accepted = now.yields or now.complains or is_plain_slip(before, now, slip)
-    else:
-        is_accepted = Change(before, now, redo, wrong).is_correction
-    if not is_accepted:
+    if not (slip or Change(before, now, redo, wrong).is_correction):
         return None
     # Of the calls that had the same wrong value, the first is where it began.
     redo = redo and [other for other in changes if other is redo or (redo.old and other.old == redo.old)][-1]

@@ -1,10 +1,10 @@
 """Who wrote what in an exchange, and what changed from one exchange to another."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from spanblame.evidence.conversation.values import Values, share, values
+from spanblame.evidence.lazy import lazy
 from spanblame.evidence.text.figures import squash
 from spanblame.evidence.text.signals import Utterance
 from spanblame.trace import FixType
@@ -20,11 +20,11 @@ class Turn:
         self.said, self.told = exchange.request, exchange.reply
         self.request, self.reply = Utterance(self.said, context), Utterance(self.told, context)
 
-    @cached_property
+    @lazy
     def sent(self) -> str:
         return "\n".join(map(sent_by, self.calls))
 
-    @cached_property
+    @lazy
     def read(self) -> str:
         return "\n".join(map(result_of, self.calls))
 
@@ -62,8 +62,9 @@ class Turn:
 
     def follows(self, earlier: "Turn") -> bool:
         """False if its prompt shows that another turn came between, or that the earlier one was someone else's."""
-        shown = values(self.exchange.follows)
-        return not shown or share(shown, earlier.told) >= 0.5
+        if earlier.told.startswith(self.exchange.follows):
+            return True
+        return not (shown := values(self.exchange.follows)) or share(shown, earlier.told) >= 0.5
 
     def _step(self, step_id: str | None) -> Step | None:
         return next((step for step in self.exchange.steps if step.id == step_id), None)
@@ -114,13 +115,15 @@ class Redo(NamedTuple):
 
 def redos(before: Sequence[Turn], now: Turn) -> list[Redo]:
     """The latest first."""
-    found = []
-    for turn in reversed(before):
+    found, later = [], [(again, _arguments(again)) for again in now.calls]
+    for turn in reversed(before) if later else ():
         for call in reversed(turn.calls):
-            for again in now.calls:
-                first, second = _arguments(call), _arguments(again)
+            first = _arguments(call)
+            for again, second in later:
                 changed = [name for name in first if second.get(name, first[name]) != first[name]]
                 changed = changed or (sorted(first.keys() ^ second.keys()) if call.name == again.name else [])
+                if not changed:
+                    continue
                 old, new = ("\n".join(sent.get(name, "") for name in changed) for sent in (first, second))
                 if squash(old) != squash(new):
                     found.append(Redo(turn, call, values(old) - values(new), values(new) - values(old), (old, new)))

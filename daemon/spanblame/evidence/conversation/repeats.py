@@ -50,7 +50,7 @@ class Repeat:
     @property
     def shows_a_fault(self) -> bool:
         first = self.first
-        if self._adds_something() or self._has_excuse():
+        if not (self.both or self.is_marked) or self._adds_something() or self._has_excuse():
             return False
         if self.both and self._had_it_all_along():
             return True

@@ -65,6 +65,8 @@ def beyond(found: Values, text: str) -> Values:
 
 def among(wanted: Values, text: str) -> Values:
     """Those that the text holds, also in another form of the word."""
+    if not (wanted and text):
+        return frozenset()
     words = {value for value in wanted if value[0] != "#" and (len(value) > 2 or not value.isascii())}
     return wanted & values(text) | shared(words, text)
 
