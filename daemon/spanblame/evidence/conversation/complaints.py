@@ -6,7 +6,16 @@ from itertools import product
 
 from spanblame.evidence.conversation.facts import Fault, Turn, result_of, said_in, sent_by
 from spanblame.evidence.conversation.origin import Origin, bearing, blame_result
-from spanblame.evidence.conversation.values import among, beyond, figures, only_figures, values, values_of, words_in
+from spanblame.evidence.conversation.values import (
+    among,
+    beyond,
+    figure_values,
+    figures,
+    only_figures,
+    values,
+    values_of,
+    words_in,
+)
 from spanblame.evidence.report import brief
 from spanblame.evidence.text.figures import Figure
 
@@ -24,7 +33,7 @@ def complained_of(turns: Sequence[Turn], explanation: str) -> Fault:
     weights = [bearing(turn, turns[:index], complaint) for index, turn in enumerate(turns)]
     if turns[-1] is now:
         # What the user has spoken of is only the subject, and keeps the blame on the turn that was scored.
-        weights[-1] += len(among(among(words_in(explanation), said_in(turns[:-1])), now.told))
+        weights[-1] += len(among(among(words_in(explanation), *said_in(turns[:-1])), now.told))
     variant, why = "complained-of", "The complaint is about this turn"
     if max(weights):
         origin = _step(turns[max(reversed(range(len(turns))), key=weights.__getitem__)], explanation, now)
@@ -41,13 +50,13 @@ def complained_of(turns: Sequence[Turn], explanation: str) -> Fault:
 def _departures(turns: Sequence[Turn]) -> Iterator[Origin]:
     """The calls that lack a figure or name of the request, and have one like it that came from nowhere."""
     for index, turn in enumerate(turns):
-        known = "\n".join([turn.said, *(f"{other.said}\n{other.told}\n{other.read}" for other in turns[:index])])
+        known = [turn.said, *(text for other in turns[:index] for text in (other.said, other.told, other.read))]
         unused = [figure for figure in figures(turn.said) if not among(values_of(figure), turn.sent)]
-        names = beyond(values(" ".join(NAME.findall(turn.said))), f"{turn.work}\n{turn.read}")
+        names = beyond(values(" ".join(NAME.findall(turn.said))), *turn.work, turn.read)
         for call in turn.calls:
-            own = [figure for figure in figures(sent_by(call)) if not among(values_of(figure), known)]
+            own = [figure for figure in figures(sent_by(call)) if not among(values_of(figure), *known)]
             is_renamed = names and any(
-                value.istitle() and not among(values(value), known) for value in call.input.values()
+                value.istitle() and not among(values(value), *known) for value in call.input.values()
             )
             if is_renamed or any(_is_another(given, sent) for given, sent in product(unused, own)):
                 yield Origin(turn, turn.author(call), call=call)
@@ -63,7 +72,7 @@ def _is_another(given: Figure, sent: Figure) -> bool:
 def _is_courtesy(turn: Turn) -> bool:
     """Nothing was asked for, looked up, stated or refused."""
     is_brief = turn.request.is_small_talk or len(values(turn.said)) < 2
-    has_matter = turn.calls or turn.request.asks or only_figures(values(turn.told)) or turn.reply.gives_up
+    has_matter = turn.calls or turn.request.asks or figure_values(turn.told) or turn.reply.gives_up
     return bool(turn.said and is_brief and not has_matter and len(values(turn.told)) < 8)
 
 
@@ -76,12 +85,12 @@ def _step(turn: Turn, explanation: str, now: Turn) -> Origin:
     for call in turn.calls:
         passed_on = among(among(complaint - asked, result_of(call)), turn.told)
         # A result that also held the right figure was misread.
-        right = beyond(only_figures(complaint | values(now.told)), f"{turn.said}\n{turn.told}")
+        right = beyond(only_figures(complaint | values(now.told)), turn.said, turn.told)
         if passed_on:
             is_wrong = only_figures(passed_on) and not among(right, result_of(call))
             return blame_result(turn, call) if is_wrong else Origin(turn, turn.writer)
     for call in turn.calls:
         # It changed something without what the user had asked for.
-        if call.metadata["role"] == "action" and beyond(asked, turn.work):
+        if call.metadata["role"] == "action" and beyond(asked, *turn.work):
             return Origin(turn, turn.author(call), call=call)
     return Origin(turn, turn.writer)

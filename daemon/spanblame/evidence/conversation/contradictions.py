@@ -1,10 +1,9 @@
 """A reply contradicts what an earlier reply had from a source, though nothing new has been read."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 
-from spanblame.evidence.conversation.facts import Fault, Turn
+from spanblame.evidence.conversation.facts import CLAUSE_END, Fault, Turn, said_in
 from spanblame.evidence.conversation.values import (
     among,
     are_rivals,
@@ -19,9 +18,7 @@ from spanblame.evidence.conversation.values import (
 from spanblame.evidence.report import brief
 from spanblame.evidence.text.arithmetic import is_precise, rounds_to
 from spanblame.evidence.text.figures import Figure
-from spanblame.evidence.text.words import sentences
 
-CLAUSE_END = re.compile(r"[,;.] |[，、；]|。(?=.)")
 # Weeks, months and days in their longer periods, and hours and minutes.
 PERIODS = (7, 12, 24, 52, 60)
 
@@ -33,16 +30,16 @@ def contradicted(before: Sequence[Turn], now: Turn) -> Fault | None:
         return None
     turns = [*before, now]
     known = [text for turn in turns for text in (turn.said, turn.read, turn.exchange.briefed)]
-    for clause, figure in _claims(now):
-        if any(among(values_of(figure), text) for text in (*known, *(turn.work for turn in before))):
+    for clause, figure in now.claims:
+        if among(values_of(figure), *known, *(text for turn in before for text in turn.work)):
             continue
         for start, turn in reversed(list(enumerate(before))):
-            for earlier, rival in _claims(turn):
+            for earlier, rival in (claim for claim in turn.claims if are_rivals(figure, claim[1])):
                 # A day of the week is often read from a date.
                 is_dated = rival.kind == "weekday" and figures(turn.read)
-                is_sourced = is_dated or any(among(values_of(rival), text) for text in known)
-                is_rival = is_sourced and are_rivals(figure, rival) and not _follows(figure, rival, turns[start:])
-                if is_rival and _is_about_the_same(clause, figure, f"{earlier}\n{turn.said}", turns):
+                is_sourced = is_dated or among(values_of(rival), *known)
+                is_rival = is_sourced and not _follows(figure, rival, turns[start:])
+                if is_rival and _is_about_the_same(clause, figure, (earlier, turn.said), turns):
                     return _contradiction(now, clause, turn, earlier)
     return None
 
@@ -50,18 +47,16 @@ def contradicted(before: Sequence[Turn], now: Turn) -> Fault | None:
 def reversed_itself(before: Sequence[Turn], now: Turn) -> Fault | None:
     """A sentence has the words of one that rested on the latest results, and only one of the two denies."""
     turn = next((turn for turn in reversed(before) if turn.calls), None)
-    if not turn or now.calls or now.yields or now.complains or not now.request.asks:
+    if not turn or now.calls or not now.request.asks or now.yields or now.complains:
         return None
-    asked = "\n".join(later.said for later in (*before[before.index(turn) + 1 :], now))
-    news = beyond(values(asked), f"{turn.said}\n{turn.told}")
+    asked = said_in([*before[before.index(turn) + 1 :], now])
+    news = beyond(frozenset().union(*map(values, asked)), turn.said, turn.told)
     # The user may have named another case that the results cover.
-    if only_figures(news) or among(news, f"{turn.read}\n{now.told}") or not among(values(now.said), turn.said):
+    if only_figures(news) or among(news, turn.read, now.told) or not among(values(now.said), turn.said):
         return None
     for sentence, earlier in product(now.reply.sentences[:3], turn.reply.sentences[:3]):
         ours, theirs = values(sentence.text), values(earlier.text)
-        is_alike = (
-            len(ours) > 1 and min(share(ours, f"{earlier.text}\n{turn.said}"), share(theirs, sentence.text)) > 0.6
-        )
+        is_alike = len(ours) > 1 and min(share(ours, earlier.text, turn.said), share(theirs, sentence.text)) > 0.6
         if is_alike and {sentence.says("negation"), earlier.says("negation")} == {True, False} and not sentence.asks:
             return _contradiction(now, sentence.text, turn, earlier.text)
     return None
@@ -72,33 +67,28 @@ def _contradiction(now: Turn, words: str, turn: Turn, earlier: str) -> Fault:
     return Fault(now, now.writer, "contradicted", reasoning, turn)
 
 
-def _claims(turn: Turn) -> Iterator[tuple[str, Figure]]:
-    clauses = (clause for sentence in sentences(turn.told) for clause in CLAUSE_END.split(sentence))
-    return ((clause, figure) for clause in clauses for figure in figures(clause))
-
-
-def _is_about_the_same(clause: str, figure: Figure, earlier: str, turns: Sequence[Turn]) -> bool:
+def _is_about_the_same(clause: str, figure: Figure, earlier: Sequence[str], turns: Sequence[Turn]) -> bool:
     *before, now = turns
     head, _, tail = clause.partition(figure.text)
     subject = words_in(" ".join([head, *tail.split()[:3]]))
-    both = among(subject, earlier)
+    both = among(subject, *earlier)
     # A word that the request brings in, and the reply takes up, makes it about something else.
     lead = now.told.partition(clause)[0].rpartition(". ")[2]
-    if among(beyond(subject | words_in(lead), earlier), now.said) or 2 * len(both) < len(subject):
+    if among(beyond(subject | words_in(lead), *earlier), now.said) or 2 * len(both) < len(subject):
         return False
     # Any new word of the user's may have changed the case, so they must name the subject, or the claim be an aside.
-    news = beyond(values(now.said), "\n".join(f"{turn.said} {turn.told}" for turn in before[::-1]))
+    news = beyond(values(now.said), *said_in(before), *(turn.told for turn in before))
     if not news or now.request.says("recalls") or now.yields:
         return True
     if not now.request.asks:
-        return bool(both and figure.kind != "weekday" and not beyond(beyond(subject, head), earlier))
+        return bool(both and figure.kind != "weekday" and not beyond(beyond(subject, head), *earlier))
     return bool(among(both, now.said) or (both and among(news, now.told) and len(CLAUSE_END.split(now.told)) > 1))
 
 
 def _follows(figure: Figure, rival: Figure, since: Sequence[Turn]) -> bool:
     """The reply keeps the old figure too, or could have worked the new one out from it."""
     now = since[-1]
-    news = [other for turn in since[1:] for other in figures(f"{turn.said}\n{turn.read}")]
+    news = [other for turn in since[1:] for other in (*figures(turn.said), *figures(turn.read))]
     has_sum = any(other.kind == "number" for other in figures(now.said) if not among(values_of(other), since[0].told))
     if has_sum or among(values_of(rival), now.told) or (news and (figure.kind != "number" or not now.request.asks)):
         return True

@@ -10,10 +10,12 @@ from spanblame.evidence.conversation.values import (
     among,
     are_rivals,
     beyond,
+    figure_values,
     figures,
     only_figures,
     values,
     values_of,
+    words_in,
 )
 from spanblame.evidence.report import brief
 from spanblame.evidence.text.figures import DIGITS
@@ -36,8 +38,8 @@ def corrected(before: Sequence[Turn], now: Turn) -> Fault | None:
         return None
     # Of the calls that had the same wrong value, the first is where it began.
     redo = redo and [other for other in changes if other is redo or (redo.old and other.old == redo.old)][-1]
-    named = beyond(values(now.said), f"{said_in(before)}\n{now.sent}")
-    wrong = wrong or frozenset().union(*(among(named - only_figures(named), turn.sent) for turn in before))
+    named = beyond(words_in(now.said), *said_in(before), now.sent)
+    wrong = wrong or among(named, *(turn.sent for turn in before))
     turn, step, fix_type, call = origin_of_correction(before, now, redo, wrong)
     did = f"called {call.name} with {brief(call.input)}" if call else f"said {brief(turn.told)}"
     reasoning = f"The agent {did}, and when the user said {brief(now.said)}, it gave way: {brief(now.told)}"
@@ -46,7 +48,7 @@ def corrected(before: Sequence[Turn], now: Turn) -> Fault | None:
 
 def _meant(changes: Sequence[Redo], before: Sequence[Turn], now: Turn) -> Redo | None:
     """The call that the correction is about."""
-    named = [redo for redo in changes if among(redo.old, f"{now.said}\n{now.told}")]
+    named = [redo for redo in changes if among(redo.old, now.said, now.told)]
     return next(iter(named or [redo for redo in changes if redo.turn is before[-1]] or changes), None)
 
 
@@ -56,20 +58,20 @@ class Change:
     def __init__(self, before: Sequence[Turn], now: Turn, redo: Redo | None, wrong: Values) -> None:
         self.last, self.now, self.redo, self.wrong = before[-1], now, redo, wrong
         said, told = values(now.said), values(now.told)
-        self.restated = restated = among(said, said_in(before))
+        self.restated = restated = among(said, *said_in(before))
         # What the user had said before, and the last turn did not use. Then what they had not said.
-        self.overlooked = beyond(restated, self.last.work)
+        self.overlooked = beyond(restated, *self.last.work)
         self.news = said - restated - among(said, self.last.told)
-        self.taken_up, self.brought = among(self.overlooked, now.work), among(self.news, now.work)
+        self.taken_up, self.brought = among(self.overlooked, *now.work), among(self.news, *now.work)
         # It now offers something else from the results that it had.
-        self.switches = among(beyond(told, f"{now.said}\n{self.last.work}"), self.last.read)
+        self.switches = among(beyond(told, now.said, *self.last.work), self.last.read)
         self.is_named = bool(among(wrong, now.said))
-        self.names_its_word = bool(among(said - restated, self.last.work) or (redo and among(redo.old, now.said)))
-        self.earlier_replies = "\n".join(turn.told for turn in reversed(before))
+        self.names_its_word = bool(among(said - restated, *self.last.work) or (redo and among(redo.old, now.said)))
+        self.earlier_replies = [turn.told for turn in before]
         self.rereads = any(was_polled(turn, now) for turn in before)
         self.has_source = any(turn.calls for turn in (*before, now))
-        sources = (f"{turn.read}\n{turn.exchange.briefed}" for turn in before)
-        self.was_unsourced = bool(wrong) and not any(among(wrong, text) for text in sources)
+        sources = (text for turn in before for text in (turn.read, turn.exchange.briefed))
+        self.was_unsourced = bool(wrong) and not among(wrong, *sources)
 
     @property
     def is_correction(self) -> bool:
@@ -87,7 +89,7 @@ class Change:
         """It refuses as it did before, says what it said before, or finds nothing new in the same result."""
         now, last = self.now, self.last
         is_refusal = now.reply.gives_up or (last.reply.brings_bad_news and now.reply.says("negation") and not now.calls)
-        stated = only_figures(values(last.told)) - values(last.said)
+        stated = figure_values(last.told) - values(last.said)
         is_unchanged = stated and stated <= values(now.told) and now.sent in ("", last.sent)
         return bool(is_refusal or is_unchanged or (was_polled(last, now) and not (self.switches or self.was_unsourced)))
 
@@ -115,14 +117,14 @@ class Change:
         """It gives up a figure that it had made up or misread, with nothing new to go by."""
         now = self.now
         cited = only_figures(values(now.said) & values(now.told)) - values(self.last.told)
-        if self.was_unsourced and (self.is_named or among(cited, self.earlier_replies)):
+        if self.was_unsourced and (self.is_named or among(cited, *self.earlier_replies)):
             return bool(self.has_source or now.reply.says("agrees"))
-        fresh = beyond(values(now.told), f"{now.said}\n{self.last.work}")
-        if not self.was_unsourced and among(fresh - only_figures(fresh), f"{now.read}\n{self.last.read}"):
+        fresh = beyond(values(now.told), now.said, *self.last.work)
+        if not self.was_unsourced and among(fresh - only_figures(fresh), now.read, self.last.read):
             # It has gone on to another of the things that it found.
             return False
         # The user may have said only now which of several cases is theirs.
-        picks = among(self.brought - only_figures(self.brought), f"{now.read}\n{self.last.read}")
+        picks = among(self.brought - only_figures(self.brought), now.read, self.last.read)
         ignored = [
             figure for figure in figures(now.said) if values_of(figure) <= self.news and figure.text not in now.told
         ]

@@ -1,14 +1,18 @@
 """Who wrote what in an exchange, and what changed from one exchange to another."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from spanblame.evidence.conversation.values import Values, share, values
+from spanblame.evidence.conversation.values import Values, figures, share, values
 from spanblame.evidence.lazy import lazy
-from spanblame.evidence.text.figures import squash
+from spanblame.evidence.text.figures import Figure, squash
 from spanblame.evidence.text.signals import Utterance
+from spanblame.evidence.text.words import sentences
 from spanblame.trace import FixType
 from spanblame.trace.turn import Exchange, Step
+
+CLAUSE_END = re.compile(r"[,;.] |[，、；]|。(?=.)")
 
 
 class Turn:
@@ -28,10 +32,16 @@ class Turn:
     def read(self) -> str:
         return "\n".join(map(result_of, self.calls))
 
+    @lazy
+    def claims(self) -> list[tuple[str, Figure]]:
+        """The reply's figures, each with its clause."""
+        told = sentences(self.told) if figures(self.told) else ()
+        return [(part, figure) for sentence in told for part in CLAUSE_END.split(sentence) for figure in figures(part)]
+
     @property
-    def work(self) -> str:
+    def work(self) -> tuple[str, str]:
         """All that the agent wrote."""
-        return f"{self.told}\n{self.sent}"
+        return self.told, self.sent
 
     @property
     def complains(self) -> bool:
@@ -91,9 +101,8 @@ def was_polled(first: Turn, now: Turn) -> bool:
     return any((call.name, call.input) == (again.name, again.input) for call in first.calls for again in now.calls)
 
 
-def said_in(turns: Iterable[Turn]) -> str:
-    """The latest first, since only the start of a text is read."""
-    return "\n".join(reversed([turn.said for turn in turns]))
+def said_in(turns: Iterable[Turn]) -> list[str]:
+    return [turn.said for turn in turns]
 
 
 def _arguments(call: Step) -> dict[str, str]:

@@ -18,10 +18,10 @@ class Origin(NamedTuple):
 
 def bearing(turn: Turn, before: Sequence[Turn], complaint: Values) -> int:
     """How many of a complaint's values were new in this turn. A figure tells more than a word."""
-    found = among(complaint, f"{turn.said}\n{turn.work}") | among(complaint, turn.read)
+    found = among(complaint, turn.said, *turn.work, turn.read)
     found |= among(complaint, " ".join(call.name for call in turn.calls))
     for earlier in before:
-        found = beyond(found, f"{earlier.work}\n{earlier.read}")
+        found = beyond(found, *earlier.work, earlier.read)
     return sum(2 if value[0] == "#" else 1 for value in found)
 
 
@@ -30,7 +30,7 @@ def origin_of_correction(before: Sequence[Turn], now: Turn, redo: Redo | None, w
     if redo:
         turn = redo.turn
     else:
-        turn = next((turn for turn in before if among(wrong, turn.work)), None) or _meant(before, now)
+        turn = next((turn for turn in before if among(wrong, *turn.work)), None) or _meant(before, now)
     if turn.route and now.route and turn.route.routes_to != now.route.routes_to:
         return Origin(turn, turn.route, "routing")
     if redo:
@@ -43,14 +43,14 @@ def _meant(before: Sequence[Turn], now: Turn) -> Turn:
     about = values(now.said) | values(now.told)
     if now.request.says("reminds"):
         # The turn in which they gave it is not the one that forgot it.
-        about = beyond(about, said_in(before))
-    overlap = [len(among(about, turn.work)) + len(among(about, f"{turn.said}\n{turn.read}")) / 2 for turn in before]
+        about = beyond(about, *said_in(before))
+    overlap = [len(among(about, *turn.work)) + len(among(about, turn.said, turn.read)) / 2 for turn in before]
     best = max(reversed(range(len(before))), key=overlap.__getitem__)
     return before[best] if overlap[best] >= 2 * overlap[-1] + 2 and not before[-1].reply.asks else before[-1]
 
 
 def step_behind(turn: Turn, now: Turn, wrong: Values) -> Origin:
-    right = beyond(values(now.told), f"{turn.said}\n{turn.work}")
+    right = beyond(values(now.told), turn.said, *turn.work)
     from_results = among(right, now.read)
     for call in turn.calls:
         if among(wrong, sent_by(call)) and not among(wrong, turn.said):

@@ -12,7 +12,7 @@ def asked_for_known(before: Sequence[Turn], now: Turn) -> Fault | None:
     *earlier, asking = before
     if not earlier or not asking.asks_back or now.request.says("retracts"):
         return None
-    again = beyond(among(values(now.said), said_in(before)), asking.work)
+    again = beyond(among(values(now.said), *said_in(before)), *asking.work)
     if not again or not all(map(has_worked, asking.calls)) or (asking.calls and redos([asking], now)):
         return None
     if asking.reply.says("verifies"):
@@ -26,11 +26,11 @@ def asked_for_known(before: Sequence[Turn], now: Turn) -> Fault | None:
 
 def _was_needless(before: Sequence[Turn], now: Turn, again: Values) -> bool:
     """There was nothing to choose: the user repeats their only key of that shape, or several arguments and no more."""
-    asking, given, news = before[-1], set(keys(said_in(before))), values(now.said) - again
+    asking, given, news = before[-1], {key for turn in before for key in keys(turn.said)}, values(now.said) - again
     if asking.calls or asking.reply.says("negation"):
         return False
     filled = [value for call in now.calls for value in call.input.values() if among(again, value)]
-    if len(filled) > 1 and not among(news, now.work) and now.request.says("reminds") is None:
+    if len(filled) > 1 and not among(news, *now.work) and now.request.says("reminds") is None:
         return True
     repeated = given.intersection(keys(now.said)).difference(keys(asking.told))
     is_only = any([*map(shape, given)].count(shape(key)) == 1 for key in repeated)

@@ -7,7 +7,7 @@ from itertools import product
 from rapidfuzz.distance import OSA
 
 from spanblame.evidence.conversation.facts import Fault, Turn, has_worked, result_of, said_in, sent_by
-from spanblame.evidence.conversation.values import among, keys, only_figures, values
+from spanblame.evidence.conversation.values import among, figure_values, keys, values
 from spanblame.evidence.report import brief
 from spanblame.evidence.text.figures import squash
 from spanblame.language.lexicon import technical_cues_in
@@ -28,17 +28,22 @@ def kept_failing(before: Sequence[Turn], now: Turn) -> Fault | None:
         if len(tries) < 2:
             continue
         turn, first = tries[0]
-        told = f"{call.name} gave {brief(result_of(first))} in {len(tries)} turns running"
         # A user who asks again may be polling, and one who states the key again is not.
         says_no = SAYS_NO.fullmatch(result_of(first)) or (now.reply.says("absent") and len(values(now.read)) < 5)
         is_unfound = (says_no or not has_worked(first)) and not all(turn.request.asks for turn, _ in tries)
         is_insisted = all(step.input == first.input for _, step in tries) or _is_mangled(now.said, call)
-        if is_unfound and is_insisted and all(_is_mangled(said_in([*before, now]), step) for _, step in tries):
-            reasoning = f"{told}. The user had said {brief(turn.said)}, and the model sent {brief(first.input)}."
+        said = "\n".join(said_in([*before, now]))
+        if is_unfound and is_insisted and all(_is_mangled(said, step) for _, step in tries):
+            reasoning = f"{_told(tries)} The user had said {brief(turn.said)}, and the model sent {brief(first.input)}."
             return Fault(turn, turn.author(first), "kept-miscopying", reasoning, now, "prompt", first)
         if len(tries) >= MIN_TURNS and (fix_type := _fix_type(tries)):
-            return Fault(turn, first, "kept-failing", f"{told}.", now, fix_type, first)
+            return Fault(turn, first, "kept-failing", _told(tries), now, fix_type, first)
     return None
+
+
+def _told(tries: Sequence[tuple[Turn, Step]]) -> str:
+    _, first = tries[0]
+    return f"{first.name} gave {brief(result_of(first))} in {len(tries)} turns running."
 
 
 def _same_failures(turns: Sequence[Turn], call: Step) -> list[tuple[Turn, Step]]:
@@ -69,7 +74,7 @@ def _fix_type(tries: Sequence[tuple[Turn, Step]]) -> FixType | None:
     calls = [call for _, call in tries]
     outcome, role = calls[0].metadata["outcome"], calls[0].metadata["role"]
     # An error that names what it was sent is about that thing.
-    is_about_item = among(only_figures(values(sent_by(calls[0]))), result_of(calls[0]))
+    is_about_item = among(figure_values(sent_by(calls[0])), result_of(calls[0]))
     if outcome == "outage" or (outcome == "error" and not is_about_item):
         return "infrastructure"
     cues = technical_cues_in(result_of(calls[0]))

@@ -7,7 +7,16 @@ from rapidfuzz import fuzz
 
 from spanblame.evidence.conversation.facts import Fault, Turn, has_worked, redos, was_polled
 from spanblame.evidence.conversation.origin import origin_of_correction
-from spanblame.evidence.conversation.values import among, beyond, figures, only_figures, share, values, words_in
+from spanblame.evidence.conversation.values import (
+    among,
+    beyond,
+    figure_values,
+    figures,
+    only_figures,
+    share,
+    values,
+    words_in,
+)
 from spanblame.evidence.report import brief
 from spanblame.language.lexicon import plain
 
@@ -62,7 +71,7 @@ class Repeat:
 
     def _adds_something(self) -> bool:
         first, now = self.first, self.now
-        is_for_another = among(self.added, now.work if now.calls and first.calls else now.sent)
+        is_for_another = among(self.added, now.sent, now.told if now.calls and first.calls else "")
         # "Is there a discount?" does not ask how much it is.
         digs_deeper = first.request.asks and first.request.says("asks_fact") is False and now.request.says("asks_fact")
         digs_deeper = digs_deeper and not (self.is_marked or now.yields or self.is_third_try)
@@ -91,9 +100,9 @@ class Repeat:
         missed = beyond(self.asked if self.is_marked else self.both, first.told)
         was_unsent = among(beyond(missed, first.sent), now.sent)
         takes_up = was_unsent or among(missed, now.told)
-        news = beyond(values(now.told), f"{first.told}\n{now.said}")
+        news = beyond(values(now.told), first.told, now.said)
         is_verbatim = self.both == self.asked and not self.added and fuzz.ratio(first.said, now.said) > VERBATIM
-        if not among(only_figures(news) or news, f"{now.read}\n{first.read}"):
+        if not among(only_figures(news) or news, now.read, first.read):
             return bool(takes_up and is_verbatim and now.yields and not now.reply.gives_up)
         if self.is_marked:
             tools = {call.name for call in first.calls}
@@ -103,7 +112,7 @@ class Repeat:
             return bool(takes_up or only_figures(news))
         is_a_part = not self.added and len(among(self.asked - self.both, first.told)) > 1
         # The first answer gave another figure of its result, and the user repeats a part of what they asked.
-        is_off = only_figures(news) and among(only_figures(values(first.told)), first.read)
+        is_off = only_figures(news) and among(figure_values(first.told), first.read)
         if is_off and len(missed) > 1 and now.request.asks and now.request.sentences[-1].text[:-1] in first.said:
             return True
         was_dropped = now.yields or (not self.added and (is_off or among(missed, first.read)))
@@ -121,7 +130,7 @@ class Repeat:
             return False
         for name, value in fields:
             named = among(among(beyond(name.difference(*given), first.told), first.said), now.told)
-            is_new = among(beyond(value, f"{first.said}\n{first.told}"), now.told) and not among(added, " ".join(name))
+            is_new = among(beyond(value, first.said, first.told), now.told) and not among(added, " ".join(name))
             if is_new and named and (len(named) > 1 or self.overlaps):
                 return True
         return False
@@ -137,7 +146,7 @@ def never_answered(before: Sequence[Turn], now: Turn) -> Fault | None:
     is_the_same = share(values(second.told), first.told) > 0.3 and second.request.says("negation", "objects")
     gives_up = now.request.says("wants_person") or any(HANDOVER.search(call.name) for call in now.calls)
     is_stuck = (gives_up and len(both) > 1) or (is_the_same and both and (gives_up or now.request.says("angry")))
-    if not is_stuck or share(only_figures(both) or both, f"{first.work}\n{second.work}") > 0.25:
+    if not is_stuck or share(only_figures(both) or both, *first.work, *second.work) > 0.25:
         return None
     for turn in (first, second):
         # "Anything else?" asks for nothing.

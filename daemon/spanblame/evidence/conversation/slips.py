@@ -13,10 +13,10 @@ def ignored_the_user(before: Sequence[Turn], now: Turn, redo: Redo) -> bool:
     if not (redo.old or redo.new):
         return _says_the_same(now, redo) or (now.complains and now.yields) or now.concedes
     given = _given(before, redo)
-    missed = among(among(only_figures(redo.new) or redo.new, given), now.said)
+    missed = among(among(only_figures(redo.new) or redo.new, *given), now.said)
     missed = beyond(missed, redo.turn.sent)
     is_missed = missed or _fills_a_gap(now, redo) or _took_another(before, now, redo)
-    return bool(is_missed) and share(only_figures(redo.old) or redo.old, given) < 1
+    return bool(is_missed) and share(only_figures(redo.old) or redo.old, *given) < 1
 
 
 def is_plain_slip(before: Sequence[Turn], now: Turn, slip: Redo) -> bool:
@@ -24,22 +24,24 @@ def is_plain_slip(before: Sequence[Turn], now: Turn, slip: Redo) -> bool:
     old, new = only_figures(slip.old), only_figures(slip.new)
     if not (slip.old and slip.new):
         return not (slip.old or slip.new)
+    others = [turn for turn in before if turn is not slip.turn]
     if not (old and new):
         # A word that the agent had read is one of the things that there are, and the user may now want another.
-        is_own_word = not any(among(slip.old, turn.read) for turn in before if turn is not slip.turn)
+        is_own_word = not among(slip.old, *(turn.read for turn in others))
         is_literal = slip.texts[1].casefold() in slip.turn.said.casefold() and is_own_word
         return OSA.distance(*slip.texts) <= 2 or is_literal or _fills_a_gap(now, slip)
-    known = "\n".join([slip.turn.said, *(f"{turn.said}\n{turn.read}" for turn in before if turn is not slip.turn)])
     is_all = among(new, slip.turn.said) == among(new, now.said) == new
-    return is_all and not among(old, known) and not among(new, slip.turn.told)
+    return (
+        is_all and not among(old, *said_in(before), *(turn.read for turn in others)) and not among(new, slip.turn.told)
+    )
 
 
 def follows_the_user(before: Sequence[Turn], now: Turn, redo: Redo) -> bool:
     """Both calls have just what the user had said by then, so it is the user who changed, whoever apologises."""
     given = _given(before, redo)
     old, new = only_figures(redo.old) or redo.old, only_figures(redo.new) or redo.new
-    is_new = share(new, now.said) >= 0.5 and not among(new, given)
-    return is_new and share(old, given) >= 0.5 and not (now.concedes and now.request.says("reminds"))
+    is_new = share(new, now.said) >= 0.5 and not among(new, *given)
+    return is_new and share(old, *given) >= 0.5 and not (now.concedes and now.request.says("reminds"))
 
 
 def picks_another_day(last: Turn, now: Turn) -> bool:
@@ -49,7 +51,7 @@ def picks_another_day(last: Turn, now: Turn) -> bool:
     return bool(is_other and not (now.concedes or now.request.says("reminds")))
 
 
-def _given(before: Sequence[Turn], redo: Redo) -> str:
+def _given(before: Sequence[Turn], redo: Redo) -> list[str]:
     return said_in(before[: before.index(redo.turn) + 1])
 
 
@@ -83,7 +85,7 @@ def _fills_a_gap(now: Turn, redo: Redo) -> bool:
     """The same tool is called for a word of the request that had been left out, and none is dropped or added for it."""
     first = redo.turn
     asked, again = values(first.said), values(now.said)
-    used, repeated = among(asked, first.work), among(asked, now.said)
-    taken_up = among(repeated - used, now.work)
-    is_same_item = among(used, f"{now.said}\n{now.work}") == used and not among(beyond(again, first.said), now.work)
+    used, repeated = among(asked, *first.work), among(asked, now.said)
+    taken_up = among(repeated - used, *now.work)
+    is_same_item = among(used, now.said, *now.work) == used and not among(beyond(again, first.said), *now.work)
     return bool(taken_up and redo.old and is_same_item and any(call.name == redo.call.name for call in now.calls))

@@ -39,9 +39,18 @@ def values_of(figure: Figure) -> Values:
 
 @lru_cache(maxsize=4096)
 def values(text: str) -> Values:
-    words = terms(PLACEHOLDER.sub("", text)) | {code.lower() for code in CODE.findall(text)} - common_words()
-    words |= set(LETTER.findall(text))
-    return frozenset(words).union(*map(values_of, figures(text)))
+    return words_in(text) | figure_values(text)
+
+
+@lru_cache(maxsize=4096)
+def figure_values(text: str) -> Values:
+    return frozenset().union(*map(values_of, figures(text)))
+
+
+@lru_cache(maxsize=4096)
+def words_in(text: str) -> Values:
+    codes = set(map(str.lower, CODE.findall(text))) - common_words()
+    return frozenset(terms(PLACEHOLDER.sub("", text))).union(codes, LETTER.findall(text))
 
 
 def are_rivals(one: Figure, other: Figure) -> bool:
@@ -54,22 +63,25 @@ def only_figures(found: Values) -> Values:
     return frozenset(value for value in found if value[0] == "#")
 
 
-def words_in(text: str) -> Values:
-    return values(text) - only_figures(values(text))
+def beyond(found: Values, *texts: str) -> Values:
+    """Those that the texts lack."""
+    return found - among(found, *texts)
 
 
-def beyond(found: Values, text: str) -> Values:
-    """Those that the text lacks."""
-    return found - among(found, text)
+def among(wanted: Values, *texts: str) -> Values:
+    """Those that any of the texts holds, also in another form of the word."""
+    if not wanted:
+        return wanted
+    sought = only_figures(wanted)
+    words = wanted - sought
+    found = shared({word for word in words if len(word) > 2 or not word.isascii()}, "\n".join(texts))
+    # A search finds any longer word, and spares taking the texts apart.
+    short = {word for word in words if len(word) <= 3} - found
+    for part, read in ((sought, figure_values), (short, words_in)):
+        for text in texts if part else ():
+            found |= read(text) & part
+    return frozenset(found)
 
 
-def among(wanted: Values, text: str) -> Values:
-    """Those that the text holds, also in another form of the word."""
-    if not (wanted and text):
-        return frozenset()
-    words = {value for value in wanted if value[0] != "#" and (len(value) > 2 or not value.isascii())}
-    return wanted & values(text) | shared(words, text)
-
-
-def share(wanted: Values, text: str) -> float:
-    return len(among(wanted, text)) / len(wanted) if wanted else 0
+def share(wanted: Values, *texts: str) -> float:
+    return len(among(wanted, *texts)) / len(wanted) if wanted else 0
