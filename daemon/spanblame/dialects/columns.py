@@ -5,19 +5,19 @@ But it merges the repeats of a message that its schema calls singular. So a sche
 one call.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spanblame.dialects.payloads.values import attributes, plain
-from spanblame_otlp.codec.varint import varint
+from spanblame.dialects.payloads.values import cached, plain
 
-STRING_TAG, INT_TAG = b"\x0a", 0x18
-# No field has this tag.
-NO_HEADER = b"\0"
+STRING_TAG, INT_TAG = 0x0A, 0x18
+# What is this short and no string is a setting, a flag or a list of labels.
+MAX_SETTING_BYTES = 48
 
 
 def _merging_span() -> Any:
@@ -41,30 +41,37 @@ def _merging_span() -> Any:
 _parse = _merging_span().FromString
 
 
-def parse_span(payload: bytes) -> tuple[Any, dict[str, Any]]:
+def parse_span(payload: bytes, is_wanted: Callable[[str], bool] | None = None) -> tuple[Any, dict[str, Any]]:
     """The span, whose events and status are still encoded, and its attributes."""
     span = _parse(payload)
     columns = span.attributes
     keys, values = columns.keys[:], columns.values[:]
     if len(keys) != len(values):
         # An attribute lacks its key or its value, so the columns are out of step.
-        return span, attributes(Span.FromString(payload).attributes)
-    found = {}
-    for key, value in zip(keys, values):  # noqa: B905
-        string = value.removeprefix(_string_header(len(value)))
-        if string is not value:
-            found[key] = string.decode()
-        elif 1 < len(value) <= 3 and value[0] == INT_TAG:
-            found[key] = value[1] if len(value) == 2 else value[1] & 0x7F | value[2] << 7
+        whole = Span.FromString(payload).attributes
+        keys, values = [pair.key for pair in whole], [pair.value.SerializeToString() for pair in whole]
+    found: dict[str, Any] = {}
+    pairs = zip(keys, values)  # noqa: B905
+    for key, value in compress(pairs, map(is_wanted, keys)) if is_wanted else pairs:
+        # The usual value is a tag, a varint of one or two bytes and, for a string, that many bytes.
+        size = len(value)
+        if size > 1 and value[1] < 0x80:
+            start, number = 2, value[1]
+        elif size > 2 and value[2] < 0x80:
+            start, number = 3, value[1] - 0x80 + value[2] * 0x80
         else:
-            found[key] = plain(AnyValue.FromString(value))
+            start = number = -1
+        if start + number == size and value[0] == STRING_TAG:
+            found[key] = value[start:].decode()
+        elif start == size and value[0] == INT_TAG:
+            found[key] = number
+        else:
+            found[key] = _setting(value) if size <= MAX_SETTING_BYTES else _value(value)
     return span, found
 
 
-@lru_cache(maxsize=2**12)
-def _string_header(size: int) -> bytes:
-    """How an AnyValue of this size starts if it is a string and nothing else."""
-    for length in range(size - 2, -1, -1):
-        if len(header := STRING_TAG + varint(length)) + length <= size:
-            return header if len(header) + length == size else NO_HEADER
-    return NO_HEADER
+def _value(encoded: bytes) -> Any:
+    return plain(AnyValue.FromString(encoded))
+
+
+_setting = cached(_value)

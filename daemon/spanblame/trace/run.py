@@ -76,8 +76,6 @@ class ModelCall:
     max_tokens: int | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    # The reply held reasoning, or spent tokens on it. Reasoning is never part of the step's output.
-    reasoned: bool = False
     # On a call that failed: the ids in its history of calls with no result, and of results with no call.
     orphaned_ids: list[str] = field(default_factory=list)
 
@@ -87,7 +85,7 @@ class TraceNode:
     """One step.
 
     | kind     | input            | output                                                   |
-    | reason   | its new messages | the reply's text                                         |
+    | reason   | its new messages | the reply's text, without its reasoning                  |
     | tool     | arguments        | the result, decoded and out of the framework's envelope  |
     | retrieve | the query        | the documents, as the application shaped them            |
     """

@@ -49,9 +49,9 @@ def test_a_failed_call_names_the_orphans_in_its_history():
     assert nodes(chat("m", history, status="error"))["m"].model_call.orphaned_ids == ["2"]
 
 
-def test_reasoning_is_noted_and_is_no_reply():
+def test_reasoning_is_no_reply():
     node = nodes(chat("m", "Rain?", {"role": "assistant", "parts": [{"type": "reasoning", "content": "Hmm"}]}))["m"]
-    assert (node.output, node.model_call.reasoned) == ("", True)
+    assert node.output == ""
 
 
 @pytest.mark.parametrize(("tokens", "answer"), [(2, ""), (80, None)])

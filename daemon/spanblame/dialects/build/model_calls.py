@@ -202,10 +202,8 @@ def _definitions_in(listed: str | tuple[str, ...]) -> list[ToolDefinition] | Non
 
 def _read_replies(step: Step, node: TraceNode, call: ModelCall, is_shown: bool) -> None:
     is_whole = bool(step.replies)
-    call.reasoned = bool(count(step.reasoning_tokens))
     for turn in step.replies:
         is_whole &= not (turn.hidden or turn.clipped)
-        call.reasoned |= turn.reasoned
         if turn.unseen:
             node.metadata["unseen"] = True
         for request in turn.calls:

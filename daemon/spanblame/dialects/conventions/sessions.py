@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
-
-from spanblame.dialects.payloads.values import attributes, decoded, text
+from spanblame.dialects.columns import parse_span
+from spanblame.dialects.payloads.values import decoded, text
 from spanblame.dialects.step import Step
 from spanblame_otlp.records import Record, Signal
 
@@ -22,6 +21,7 @@ KEYS = (
     *(f"{prefix}.{name}{end}" for name in METADATA_NAMES for prefix in METADATA_PREFIXES for end in ("_id", "Id")),
 )
 RANKS = {key: rank for rank, key in enumerate(KEYS)}
+KEY_SET = frozenset(KEYS)
 MARKERS = (
     b"conversation.id",
     b"session.id",
@@ -36,7 +36,7 @@ def conversation_id(steps: Iterable[Step]) -> str | None:
     """The first span that has one decides, since a sub-agent may have a conversation of its own."""
     for step in steps:
         fields = step.span.attributes
-        if step.conversation_id is None and RANKS.keys().isdisjoint(fields.keys()):
+        if step.conversation_id is None and KEY_SET.isdisjoint(fields):
             continue
         keys = sorted(filter(RANKS.__contains__, fields), key=RANKS.__getitem__)
         for value in (*map(fields.get, keys), step.conversation_id):
@@ -49,7 +49,7 @@ def conversation_id_of(record: Record) -> str | None:
     """The id in a span's own attributes, before its trace is read. It is empty if only a dialect could find one."""
     if record.signal is not Signal.TRACES or not record.holds_any(MARKERS):
         return None
-    fields = attributes([pair for pair in Span.FromString(record.payload).attributes if pair.key in RANKS])
+    fields = parse_span(record.payload, RANKS.__contains__)[1]
     return next(filter(None, (_as_id(fields[key]) for key in sorted(fields, key=RANKS.__getitem__))), "")
 
 

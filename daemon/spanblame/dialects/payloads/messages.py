@@ -25,9 +25,8 @@ FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "do
 DETAIL_KEYS = ("generation_info", "response_metadata", "incomplete_details")
 ENDING_KEYS = frozenset((*FINISH_KEYS, *DETAIL_KEYS))
 CONTENT_KEYS = ("parts", "contents", "content", "blocks")
-REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 # What a reply may have beside its content.
-REPLY_KEYS = frozenset(("tool_calls", "toolCalls", "invalid_tool_calls", "function_call", "refusal", *REASONING_KEYS))
+REPLY_KEYS = frozenset(("tool_calls", "toolCalls", "invalid_tool_calls", "function_call", "refusal"))
 NAME_KEYS = ("name", "toolName", "tool_name")
 ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "toolUseId", "tool_use_id", "id", "ref")
 # A part is named by its `type`, or is wrapped in a key of that name.
@@ -70,7 +69,6 @@ class Turn(Struct, gc=False):
     hidden: bool = False
     # It gave the model something to read that is not in the trace as text.
     unseen: bool = False
-    reasoned: bool = False
     # A length limit cut the messages here.
     clipped: bool = False
     # A piece of a streamed reply.
@@ -169,7 +167,6 @@ def _message(item: dict[str, Any], role: str) -> list[Turn]:
     if role == "assistant" and not REPLY_KEYS.isdisjoint(item):
         turn.calls = _listed_calls(item) or turn.calls
         turn.text = turn.text or text(item.get("refusal")) or turn.text
-        turn.reasoned |= bool(first(item, REASONING_KEYS))
     if not results:
         return [_result(item, content if turn.text is None else turn.text) if role == "tool" else turn]
     if not turn.text and not turn.calls:
@@ -195,8 +192,6 @@ def _read_parts(parts: list[Any], turn: Turn) -> list[Turn]:
             turn.calls.append(_call(part))
         elif kind in RESULTS:
             results.append(_result(part, first(part, ("response", "result", "output", "content"))))
-        elif kind in REASONING:
-            turn.reasoned = True
         elif kind in UNSEEN:
             turn.unseen = True
             said += [None] if kind in MEDIA else []
