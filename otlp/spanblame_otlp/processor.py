@@ -19,7 +19,7 @@ class Scan(NamedTuple):
     internal: Sequence[Record] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ClosedTrace:
     """All that has come of a selected trace. It closes again whenever more comes, but never twice at a time."""
 
@@ -50,7 +50,7 @@ class Message(NamedTuple):
     body: bytes
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Decision:
     """What becomes of a closed trace. All of it is committed in the transaction that releases the trace's spans."""
 

@@ -4,16 +4,16 @@ A record keeps the bytes that arrived, so unknown fields survive and no parsed m
 """
 
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from functools import lru_cache, partial
 from itertools import repeat
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
+from msgspec import Struct
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, LogsData, ScopeLogs
 from opentelemetry.proto.metrics.v1.metrics_pb2 import Metric, MetricsData, ScopeMetrics
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span, TracesData
@@ -25,8 +25,7 @@ REMOTE_PARENT = 0x300
 # Room for the tag and length that frame each nested message.
 FRAMING_BYTES = 6
 WHOLE_PARSE_BYTES = 8 * 2**20
-NO_SPAN = bytes(8)
-ZERO_IDS = (bytes(16), NO_SPAN)
+NO_TRACE, NO_SPAN = bytes(16), bytes(8)
 
 
 class Signal(StrEnum):
@@ -50,8 +49,7 @@ class Origin(NamedTuple):
     scope: bytes
 
 
-@dataclass(slots=True)
-class Record:
+class Record(Struct, gc=False):
     """One span, log record or metric. An id that is absent or all zeros is empty."""
 
     signal: Signal
@@ -109,10 +107,10 @@ def split(signal: Signal, request: bytes, max_records: int = sys.maxsize) -> Bat
     """Takes a serialised request apart. A record that is unreadable or has invalid ids is counted as rejected."""
     scopes = list(_scopes(signal, request, max_records))
     records: list[Record] = []
+    readable = _spans if signal is Signal.TRACES else _others
     for (origin, own), messages in zip(scopes, _parsed(signal, request, scopes), strict=True):
         # A backend would refuse a whole batch for one record that it cannot read.
-        readable = filter(itemgetter(1), zip(own, messages, strict=False))
-        records += _spans(origin, readable) if signal is Signal.TRACES else _others(signal, origin, readable)
+        records += readable(signal, origin, zip(own, messages, strict=False))
     return Batch(records, sum(len(own) for _, own in scopes) - len(records))
 
 
@@ -128,23 +126,38 @@ def payloads(signal: Signal, request: bytes) -> list[tuple[Origin, bytes]]:
 
 def join(records: Iterable[Record]) -> bytes:
     """Serialises records of one signal as one export request, in their order."""
+    return b"".join(parts_of(records)[0])
+
+
+def parts_of(records: Iterable[Record]) -> tuple[list[bytes], int]:
+    """What `join` puts end to end, and its size. No record is copied."""
     scopes: list[tuple[bytes, list[bytes]]] = []
     origin = None
     for record in records:
         if record.origin is not origin and record.origin != origin:
             origin = record.origin
-            scopes.append((origin.resource, parts := [origin.scope]))
-        parts.append(_child_frame(len(record.payload)))
-        parts.append(record.payload)
-    resources: list[list[bytes]] = []
-    for resource, parts in scopes:
-        if not resources or resources[-1][0] != resource:
-            resources.append([resource])
-        resources[-1] += _child_frame(len(scope := b"".join(parts))), scope
-    request: list[bytes] = []
-    for parts in resources:
-        request += REQUEST_CHILD, varint(sum(map(len, parts))), *parts
-    return b"".join(request)
+            scopes.append((origin.resource, own := [origin.scope]))
+        own.append(_child_frame(len(record.payload)))
+        own.append(record.payload)
+    parts: list[bytes] = []
+    last, total = None, 0
+    for resource, own in scopes:
+        if resource != last:
+            # The resource's length goes in the gap, and grows with each of its scopes.
+            last, gap, length, before = resource, len(parts) + 1, len(resource), total
+            parts += REQUEST_CHILD, b"", resource
+        parts.append(frame := _child_frame(size := sum(map(len, own))))
+        parts += own
+        length += len(frame) + size
+        parts[gap] = varint(length)
+        total = before + len(REQUEST_CHILD) + len(parts[gap]) + length
+    return parts, total
+
+
+def with_fields(signal: Signal, request: bytes, fields: Mapping[int, bytes]) -> bytes:
+    """Adds serialised fields to a request's records, by their numbers. In protobuf, that adds to their lists."""
+    numbered = enumerate(payloads(signal, request))
+    return join([Record(signal, origin, payload + fields.get(number, b"")) for number, (origin, payload) in numbered])
 
 
 def batches(records: Iterable[Record], max_bytes: int) -> Iterator[list[Record]]:
@@ -213,22 +226,28 @@ def _parse(message_type: Any, data: bytes) -> Any:
         return None
 
 
-def _spans(origin: Origin, parsed: Iterable[tuple[bytes, Span]]) -> Iterator[Record]:
-    signal = Signal.TRACES
+def _spans(signal: Signal, origin: Origin, parsed: Iterable[tuple[bytes, Span | None]]) -> list[Record]:
+    records = []
     for payload, span in parsed:
+        if span is None:
+            continue
         trace_id, span_id, parent_id = span.trace_id, span.span_id, span.parent_span_id
         # This runs for every span, so it spells out `_valid`.
-        if len(trace_id) == 16 and len(span_id) == 8 and trace_id not in ZERO_IDS and span_id not in ZERO_IDS:
-            parent_id = parent_id if len(parent_id) == 8 and parent_id not in ZERO_IDS else b""
+        if len(trace_id) == 16 and len(span_id) == 8 and trace_id != NO_TRACE and span_id != NO_SPAN:
+            parent_id = parent_id if len(parent_id) == 8 and parent_id != NO_SPAN else b""
             remote = span.flags & REMOTE_PARENT == REMOTE_PARENT
-            yield Record(signal, origin, payload, trace_id, span_id, parent_id, remote)
+            records.append(Record(signal, origin, payload, trace_id, span_id, parent_id, remote))
+    return records
 
 
-def _others(signal: Signal, origin: Origin, parsed: Iterable[tuple[bytes, Any]]) -> Iterator[Record]:
+def _others(signal: Signal, origin: Origin, parsed: Iterable[tuple[bytes, Any]]) -> list[Record]:
+    records = []
     for payload, message in parsed:
-        ids = (_valid(message.trace_id, 16), _valid(message.span_id, 8)) if signal is Signal.LOGS else (b"", b"")
-        yield Record(signal, origin, payload, *ids)
+        if message is not None:
+            ids = (_valid(message.trace_id, 16), _valid(message.span_id, 8)) if signal is Signal.LOGS else (b"", b"")
+            records.append(Record(signal, origin, payload, *ids))
+    return records
 
 
 def _valid(identifier: bytes, length: int) -> bytes:
-    return identifier if len(identifier) == length and identifier not in ZERO_IDS else b""
+    return identifier if len(identifier) == length and any(identifier) else b""

@@ -5,8 +5,9 @@ import secrets
 import threading
 from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from spanblame.dialects import read
 from spanblame.engine import Engine

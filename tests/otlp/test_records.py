@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span
 
-from spanblame_otlp.records import Origin, Record, Signal, UndecodableError, batches, join, split
+from spanblame_otlp.records import Origin, Record, Signal, UndecodableError, batches, join, parts_of, split
 
 UNKNOWN_FIELD = b"\xf8\x3e\x01"
 BAD_TEXT = b"\x01\xff"
@@ -28,7 +28,7 @@ SPANS = st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from("xy"), SIZES))
 @given(SPANS)
 def test_joining_and_splitting_keeps_every_byte_of_each_span_resource_and_scope(records):
     request = join(records)
-    assert ExportTraceServiceRequest.FromString(request).ByteSize() == len(request)
+    assert ExportTraceServiceRequest.FromString(request).ByteSize() == len(request) == parts_of(records)[1]
     assert sorted(split(Signal.TRACES, request).records, key=repr) == sorted(records, key=repr)
 
 

@@ -3,9 +3,10 @@
 import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from tempfile import SpooledTemporaryFile
 from typing import Any, Self, cast
+
+from msgspec.structs import replace
 
 from spanblame.dialects.conventions.sessions import conversation_id_of
 from spanblame.dialects.otlp import linked_trace_id, service_of

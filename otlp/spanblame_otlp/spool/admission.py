@@ -6,9 +6,9 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from spanblame_otlp.processor import Scan
-from spanblame_otlp.records import Record, Signal, UndecodableError, batches, join
+from spanblame_otlp.records import Record, Signal, UndecodableError
 from spanblame_otlp.spool.assembler import Assembler
-from spanblame_otlp.spool.chunks import CHUNK_BYTES, LINK, Chunk, Filled, links_of, passing, records_of
+from spanblame_otlp.spool.chunks import LINK, Chunk, Filled, cut, links_of, passing, records_of
 from spanblame_otlp.spool.store import Store
 from spanblame_otlp.spool.trace import OpenTrace
 
@@ -61,10 +61,10 @@ class Admission:
     def chunks(self) -> Iterator[Filled]:
         """Call it once, after the last `add`."""
         size = 0
-        for chunk, request in self._all_chunks():
-            if (size := size + chunk.size) > MAX_PACKED_BYTES:
+        for filled in self._all_chunks():
+            if (size := size + filled[0].size) > MAX_PACKED_BYTES:
                 raise UndecodableError("a large resource is shared by too many records; send smaller batches")
-            yield chunk, request
+            yield filled
 
     def _add(self, signal: Signal, records: Sequence[Record]) -> set[bytes]:
         """Returns the ids of the traces that got something new."""
@@ -73,19 +73,18 @@ class Admission:
             by_id[record.trace_id].append(record)
         by_id.pop(b"", None)
         self._look_up(by_id)
-        grown, new = set(), self._new[signal]
+        grown, new, are_spans = set(), self._new[signal], signal is Signal.TRACES
         for trace_id, own in by_id.items():
-            trace = self.traces[trace_id]
-            if signal is Signal.TRACES and not (own := self._without_resent(own, trace, new.get(trace_id, ()))):
+            trace, earlier = self.traces[trace_id], new.get(trace_id)
+            if are_spans and not (own := self._without_resent(own, trace, earlier or ())):
                 continue
             grown.add(trace_id)
-            if not (trace.size or trace.sealed) or not self._assembler.is_oversized(trace):
-                new.setdefault(trace_id, []).extend(own)
-            elif signal is Signal.TRACES:
+            has_room = not (trace.size or trace.sealed) or not self._assembler.is_oversized(trace)
+            if are_spans and not has_room:
                 self._passing += own
-            elif trace_id in self._selected:
-                # The processor still hears of these, though it is not handed the whole trace again.
-                new.setdefault(trace_id, []).extend(own)
+            # With no room, the processor still hears of log records, though it is not handed the whole trace again.
+            elif has_room or trace_id in self._selected:
+                new[trace_id] = earlier + own if earlier else own
         return grown
 
     def _look_up(self, trace_ids: Iterable[bytes]) -> None:
@@ -130,13 +129,12 @@ class Admission:
                 # A late span goes on at once, unless the trace is yet to get its first decision.
                 held = goes_out and holds and (not trace.late or (selected and not trace.state))
                 joining = self.joining.setdefault(trace, [])
-                for batch in batches(records, CHUNK_BYTES):
-                    request = join(batch)
-                    chunk = Chunk(signal, trace_id, len(batch), len(request), links_of(batch), selected, held)
+                for batch, parts, size in cut(records):
+                    chunk = Chunk(signal, trace_id, len(batch), size, links_of(batch), selected, held)
                     joining.append(chunk)
                     if goes_out and not held:
                         self.outgoing.append(chunk)
-                    yield chunk, request
-        for chunk, request in passing(self._passing) if forwards else ():
+                    yield chunk, parts
+        for chunk, parts in passing(self._passing) if forwards else ():
             self.outgoing.append(chunk)
-            yield chunk, request
+            yield chunk, parts

@@ -6,19 +6,18 @@ Memory changes only after a commit, so a failed write can simply be tried again.
 import logging
 from collections import ChainMap, Counter
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from spanblame_otlp.meter import NOUNS, Meter
 from spanblame_otlp.processor import ClosedTrace, Decision, Message
-from spanblame_otlp.records import OverloadedError, Record, Signal, join
+from spanblame_otlp.records import OverloadedError, Record, Signal
 from spanblame_otlp.spool.admission import Admission, Arrival, ForwardMode
 from spanblame_otlp.spool.assembler import Assembler, Limits
-from spanblame_otlp.spool.chunks import LINK, Chunk, Filled, passing, records_of, segments_of
+from spanblame_otlp.spool.chunks import LINK, Chunk, PackedChunk, passing, segments_of
 from spanblame_otlp.spool.file import SpoolError
 from spanblame_otlp.spool.outbox import OutboxTable
-from spanblame_otlp.spool.queue import ExportQueue
+from spanblame_otlp.spool.queue import Annotations, ExportQueue
 from spanblame_otlp.spool.store import Store
 from spanblame_otlp.spool.trace import CloseReason, OpenTrace
 
@@ -80,7 +79,7 @@ class TraceBuffer:
         for arrival in arrivals:
             admission.add(arrival)
         segments = list(segments_of(admission.chunks()))
-        size = sum(len(data) + SEGMENT_OVERHEAD + CHUNK_OVERHEAD * len(chunks) for chunks, data in segments)
+        size = sum([len(row.data) + SEGMENT_OVERHEAD + CHUNK_OVERHEAD * len(row.chunks) for row in segments])
         size += LINK.size * sum(len(arrival.records) for arrival in arrivals) if size else 0
         if not self._make_room(size, ChainMap(admission.traces, self.assembler.traces)):
             raise OverloadedError("the spool is full")
@@ -91,7 +90,7 @@ class TraceBuffer:
         self.store.add_to_index(segments)
         for trace, chunks in admission.joining.items():
             self.assembler.add(trace, chunks, now)
-        self.held_spans += sum([chunk.records for chunks, _ in segments for chunk in chunks if chunk.held])
+        self.held_spans += sum([chunk.records for row in segments for chunk in row.chunks if chunk.held])
         for trace_id, summaries in admission.summaries.items():
             if known := self.assembler.traces.get(trace_id):
                 known.summaries = known.summaries or []
@@ -121,25 +120,23 @@ class TraceBuffer:
     def next_batch(self, large: bool) -> list[ClosedTrace]:
         """Some of the selected traces that are over. Each must get a decision."""
         traces = self.assembler.next_batch(large)
-        closed = [self._as_closed(trace) for trace in traces]
+        packed = self.store.packed([chunk for trace in traces for chunk in trace.chunks])
+        closed = [_as_closed(trace, packed) for trace in traces]
         for trace in traces:
             self.assembler.begin(trace)
         return closed
 
     def decide(self, decisions: Sequence[Decision]) -> None:
-        closes, replaced, added, records = [], list[Chunk](), list[Filled](), list[Record]()
+        closes, annotations, records = [], dict[Chunk, Annotations](), list[Record]()
         for decision in decisions:
             trace = self.assembler.traces[decision.trace_id]
             closes.append((trace, decision.state))
-            annotated = self._annotated(trace, decision.annotations) if decision.annotations else {}
-            if annotated is None and decision.fallback:
+            if decision.annotations and (placed := _placed(trace, decision.annotations)):
+                annotations |= placed
+            elif decision.annotations and decision.fallback:
                 records.append(decision.fallback)
-            for chunk, request in (annotated or {}).items():
-                replaced.append(chunk)
-                added.append((Chunk(Signal.TRACES, b"", chunk.records, len(request)), request))
             records += decision.records
-        messages = [message for decision in decisions for message in decision.outbox]
-        self._close(closes, records, messages, added, set(replaced))
+        self._close(closes, records, [message for decision in decisions for message in decision.outbox], annotations)
 
     def emit(self, records: Sequence[Record], messages: Sequence[Message]) -> None:
         self._close([], records, messages)
@@ -160,19 +157,16 @@ class TraceBuffer:
         closes: Sequence[tuple[OpenTrace, bytes]],
         records: Sequence[Record] = (),
         messages: Sequence[Message] = (),
-        annotated: Sequence[Filled] = (),
-        replaced: Container[Chunk] = (),
+        annotations: Mapping[Chunk, Annotations] = {},
     ) -> None:
         """Records the traces' new states and queues all that goes out in one step, so that a restart repeats none."""
         now, records = self.now(), records if self.queue.cursors else ()
         held = [chunk for trace, _ in closes for chunk in trace.chunks[trace.closed : trace.closing] if chunk.held]
-        segments = list(segments_of([*annotated, *passing(records)]))
+        segments = list(segments_of(passing(records)))
         with self.queue.transaction():
             self.store.add(segments)
-            unchanged = [chunk for chunk in held if chunk not in replaced]
-            self.queue.push([*unchanged, *(chunk for chunks, _ in segments for chunk in chunks)], now)
-            rows = [(trace, state, trace.reason is CloseReason.TOO_LARGE) for trace, state in closes]
-            self.store.record_closes(rows, now, self.queue.ends[Signal.TRACES])
+            self.queue.push([*held, *(chunk for row in segments for chunk in row.chunks)], now, annotations)
+            self.store.record_closes(closes, now, self.queue.ends[Signal.TRACES])
             self.outbox.add(messages)
         self.outbox.count(messages)
         self._mark_released(held)
@@ -189,26 +183,6 @@ class TraceBuffer:
         for chunk in chunks:
             chunk.held = False
             self.held_spans -= chunk.records
-
-    def _as_closed(self, trace: OpenTrace) -> ClosedTrace:
-        packed = tuple(filter(None, map(self.store.packed, trace.chunks)))
-        was_cut_off = trace.reason is CloseReason.TOO_LARGE or (trace.reason is CloseReason.EVICTED and not trace.whole)
-        truncated = was_cut_off or len(packed) < len(trace.chunks)
-        complete = trace.whole and not trace.closed and not truncated
-        summaries = tuple(trace.summaries or ())
-        return ClosedTrace(trace.id, trace.state, trace.size, bool(trace.spans), complete, truncated, summaries, packed)
-
-    def _annotated(self, trace: OpenTrace, annotations: Mapping[bytes, bytes]) -> dict[Chunk, bytes] | None:
-        """The held chunks that change, with their new bytes. None if an annotated span is not among them."""
-        left, changed = dict(annotations), {}
-        for chunk in trace.chunks[trace.closed : trace.closing]:
-            if chunk.held and any(span_id in chunk.links for span_id in left) and (request := self.store.read(chunk)):
-                # In protobuf, appending fields to a message's bytes adds to its lists.
-                changed[chunk] = join(
-                    replace(span, payload=span.payload + left.pop(span.span_id)) if span.span_id in left else span
-                    for span in records_of(chunk, request)
-                )
-        return None if left else changed
 
     def _tidy(self, now: float) -> bool:
         self.outbox.trim()
@@ -243,3 +217,22 @@ class TraceBuffer:
         if records:
             self._meter.count(f"{NOUNS[signal]}_dropped", destination, reason, amount=records)
             log.warning("Dropped %d %s for %s: %s.", records, NOUNS[signal], destination, cause)
+
+
+def _as_closed(trace: OpenTrace, packed: Mapping[Chunk, PackedChunk]) -> ClosedTrace:
+    chunks, is_whole = tuple([packed[chunk] for chunk in trace.chunks if chunk in packed]), trace.whole
+    was_cut_off = trace.reason is CloseReason.TOO_LARGE or (not is_whole and trace.reason is CloseReason.EVICTED)
+    truncated = was_cut_off or len(chunks) < len(trace.chunks)
+    complete = is_whole and not trace.closed and not truncated
+    summaries = tuple(trace.summaries or ())
+    return ClosedTrace(trace.id, trace.state, trace.size, bool(trace.spans), complete, truncated, summaries, chunks)
+
+
+def _placed(trace: OpenTrace, annotations: Mapping[bytes, bytes]) -> dict[Chunk, Annotations]:
+    """The annotations by held chunk. There are none if a span of theirs is not held."""
+    left, placed = dict(annotations), dict[Chunk, Annotations]()
+    for chunk in trace.chunks[trace.closed : trace.closing]:
+        links = enumerate(LINK.iter_unpack(chunk.links)) if chunk.held else ()
+        if own := {number: left.pop(link[0]) for number, link in links if link[0] in left}:
+            placed[chunk] = own
+    return {} if left else placed

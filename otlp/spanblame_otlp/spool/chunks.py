@@ -7,13 +7,14 @@ for each would cost several times what they hold.
 import struct
 import threading
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import starmap
 
 import zstandard
+from msgspec import Struct
 
-from spanblame_otlp.records import NO_SPAN, Record, Signal, batches, join, payloads
+from spanblame_otlp.records import NO_SPAN, Record, Signal, batches, parts_of, payloads
 
 CHUNK_BYTES, SHARED_SEGMENT_BYTES = 2**20, 256 * 2**10
 # For each record: its span's id, that span's parent's, and whether the parent is remote.
@@ -26,8 +27,7 @@ ERASED = bytes(16)
 COMPRESSION = zstandard.ZstdCompressionParameters.from_level(-1, window_log=20)
 
 
-@dataclass(slots=True, eq=False)
-class Chunk:
+class Chunk(Struct, eq=False, gc=False):
     """What is known of a chunk without reading it. With no trace id, it only passes through."""
 
     signal: Signal
@@ -45,17 +45,17 @@ class Chunk:
     stored: int = 0
 
 
-# A chunk, and its records as a serialised export request.
-Filled = tuple[Chunk, bytes]
+# A chunk, and the parts of its records' export request.
+Filled = tuple[Chunk, list[bytes]]
 
 
-class Segment(NamedTuple):
+class Segment(Struct):
     chunks: list[Chunk]
     # Serialised requests merge when they are put end to end, so any run of its chunks is a request too.
     data: bytes
 
 
-class PackedChunk(NamedTuple):
+class PackedChunk(Struct, gc=False):
     """A chunk with its compressed bytes, fit to hand to another process."""
 
     signal: Signal
@@ -81,36 +81,42 @@ def links_of(records: Iterable[Record]) -> bytes:
     return b"".join([LINK.pack(record.span_id, record.parent_id, record.remote_parent) for record in records])
 
 
+def cut(records: Sequence[Record]) -> Iterable[tuple[Sequence[Record], list[bytes], int]]:
+    """The records of each chunk, with their request's parts and size."""
+    parts, size = parts_of(records)
+    if size <= CHUNK_BYTES:
+        return [(records, parts, size)]
+    return ((batch, *parts_of(batch)) for batch in batches(records, CHUNK_BYTES))
+
+
 def passing(records: Sequence[Record]) -> Iterator[Filled]:
     """Chunks of records that only pass through."""
-    for signal in Signal:
-        for batch in batches([record for record in records if record.signal is signal], CHUNK_BYTES):
-            request = join(batch)
-            yield Chunk(signal, b"", len(batch), len(request)), request
+    for signal in Signal if records else ():
+        if own := [record for record in records if record.signal is signal]:
+            for batch, parts, size in cut(own):
+                yield Chunk(signal, b"", len(batch), size), parts
 
 
 def segments_of(filled: Iterable[Filled]) -> Iterator[Segment]:
     """Each is compressed as soon as it is full, so that a large request is not copied whole."""
-    shared: dict[tuple[Signal, bool], list[Filled]] = {}
-    for item in filled:
-        chunk = item[0]
+    shared: defaultdict[tuple[Signal, bool], tuple[list[Chunk], list[bytes]]] = defaultdict(lambda: ([], []))
+    for chunk, parts in filled:
         if chunk.selected:
-            yield _segment([item])
+            yield _segment([chunk], parts)
             continue
-        if group := shared.setdefault((chunk.signal, not chunk.trace_id), []):
-            last = group[-1][0]
-            if last.offset + last.size + chunk.size <= SHARED_SEGMENT_BYTES:
-                chunk.number, chunk.offset = len(group), last.offset + last.size
-            else:
-                yield _segment(group)
-                group.clear()
-        group.append(item)
-    yield from map(_segment, shared.values())
+        chunks, earlier = shared[chunk.signal, not chunk.trace_id]
+        if chunks and (end := chunks[-1].offset + chunks[-1].size) + chunk.size <= SHARED_SEGMENT_BYTES:
+            chunk.number, chunk.offset = len(chunks), end
+        elif chunks:
+            yield _segment(chunks[:], earlier)
+            del chunks[:], earlier[:]
+        chunks.append(chunk)
+        earlier += parts
+    yield from starmap(_segment, shared.values())
 
 
-def _segment(group: list[Filled]) -> Segment:
-    chunks, requests = zip(*group, strict=True)
-    return Segment(list(chunks), with_checksum(compress(b"".join(requests))))
+def _segment(chunks: list[Chunk], parts: list[bytes]) -> Segment:
+    return Segment(chunks, with_checksum(compress(b"".join(parts))))
 
 
 def directory_of(chunks: Sequence[Chunk]) -> bytes:

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from spanblame_otlp.records import Signal
-from spanblame_otlp.spool.chunks import Chunk, verified, with_checksum
+import msgspec
+
+from spanblame_otlp.records import Signal, with_fields
+from spanblame_otlp.spool.chunks import Chunk, decompress, verified, with_checksum
 from spanblame_otlp.spool.store import Store
 
 # Under the 4 MiB that gRPC servers accept by default.
@@ -16,6 +18,11 @@ MAX_EXPORT_BYTES = 3 * 2**20
 """A request to a destination: it is split, unless it is one record."""
 # Where a run of chunks starts and ends in its segment.
 RANGE = struct.Struct("<II")
+# No range holds these bytes. After them come a chunk's annotations, which are applied as it goes out.
+ANNOTATED = b"\xff" * 4
+
+# By their numbers in their chunk, the serialised fields to add to spans.
+Annotations = Mapping[int, bytes]
 
 
 @dataclass(eq=False)
@@ -77,15 +84,18 @@ class ExportQueue:
             self.ends = ends
             raise
 
-    def push(self, chunks: Iterable[Chunk], now: float) -> None:
+    def push(self, chunks: Iterable[Chunk], now: float, annotations: Mapping[Chunk, Annotations] = {}) -> None:
         """Call inside `transaction`."""
-        by_segment, rows = defaultdict(list), []
+        runs, rows = defaultdict(list), []
         for chunk in chunks:
-            by_segment[chunk.segment].append(chunk)
-        for segment, own in by_segment.items():
-            signal, records = own[0].signal, sum([chunk.records for chunk in own])
-            self.ends[signal] += records
-            rows.append((signal.value, self.ends[signal], segment, records, _ranges(own), now))
+            runs[chunk if chunk in annotations else chunk.segment].append(chunk)
+        for own in runs.values():
+            first, records = own[0], sum([chunk.records for chunk in own])
+            position = self.ends[first.signal] = self.ends[first.signal] + records
+            ranges = b"" if first.selected else _ranges(own)
+            if first in annotations:
+                ranges += ANNOTATED + msgspec.msgpack.encode(annotations[first])
+            rows.append((first.signal, position, first.segment, records, with_checksum(ranges), now))
         self._database.executemany("INSERT INTO queue VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def pending(self, cursor: Cursor) -> int:
@@ -107,13 +117,14 @@ class ExportQueue:
         requests: list[bytes] = []
         records = size = 0
         start, end = cursor.taken, self.ends[cursor.signal]
-        query = "SELECT position, segment, records, ranges FROM queue WHERE signal = ? AND position > ? ORDER BY 1"
+        query = """SELECT position, queue.records, ranges, data FROM queue LEFT JOIN segments ON id = segment
+            WHERE queue.signal = ? AND position > ? ORDER BY position"""
         rows = self._database.execute(query, (cursor.signal.value, start))
-        for position, segment, count, stored_ranges in rows:
-            data, ranges = self._store.data(segment), verified(stored_ranges)
+        for position, count, stored_ranges, stored_data in rows:
+            data, ranges = verified(stored_data), verified(stored_ranges)
             if data is None or ranges is None:
                 continue
-            request = b"".join([data[first:last] for first, last in RANGE.iter_unpack(ranges)]) if ranges else data
+            request = _request(cursor.signal, decompress(data), ranges)
             if requests and size + len(request) > MAX_EXPORT_BYTES:
                 end = max(position - count, start + 1)
                 break
@@ -202,4 +213,11 @@ def _ranges(chunks: list[Chunk]) -> bytes:
             edges[-1] += size
         else:
             edges += offset, offset + size
-    return with_checksum(struct.pack(f"<{len(edges)}I", *edges))
+    return struct.pack(f"<{len(edges)}I", *edges)
+
+
+def _request(signal: Signal, data: bytes, ranges: bytes) -> bytes:
+    """What a row of the queue sends of its segment's data."""
+    ranges, _, annotations = ranges.partition(ANNOTATED)
+    request = b"".join([data[first:last] for first, last in RANGE.iter_unpack(ranges)]) if ranges else data
+    return with_fields(signal, request, msgspec.msgpack.decode(annotations)) if annotations else request

@@ -4,7 +4,6 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -25,13 +24,14 @@ from spanblame_otlp.spool.chunks import (
 )
 from spanblame_otlp.spool.file import SpoolError, lock_folder, open_database
 from spanblame_otlp.spool.file.schema import CLOSED, HELD, NEVER_CLOSED, OPEN, PAGE_BYTES
-from spanblame_otlp.spool.index import TraceIndex
-from spanblame_otlp.spool.trace import OpenTrace
+from spanblame_otlp.spool.index import TraceIndex, as_json
+from spanblame_otlp.spool.trace import CloseReason, OpenTrace
 
 # SQLite needs room even to delete.
 DISK_RESERVE_BYTES = 64 * 2**20
 """Disk that the spool leaves free: senders are told to retry."""
 EXPIRE_AT_ONCE = 200
+AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class Store:
@@ -72,25 +72,25 @@ class Store:
     def add(self, segments: Sequence[Segment]) -> None:
         """Gives the chunks their places. Once this is committed, call `add_to_index`."""
         rows, statuses = [], []
-        for chunks, data in segments:
-            segment, first = next(self._ids), chunks[0]
+        for segment in segments:
+            number, chunks, stored, records = next(self._ids), segment.chunks, len(segment.data), 0
             for chunk in chunks:
-                chunk.segment, chunk.stored = segment, min(chunk.size, len(data))
-            rows.append((segment, first.signal.value, sum([c.records for c in chunks]), directory_of(chunks), data))
-            if first.trace_id:
+                chunk.segment, chunk.stored = number, chunk.size if chunk.size < stored else stored
+                records += chunk.records
+            rows.append((number, chunks[0].signal, records, directory_of(chunks), segment.data))
+            if chunks[0].trace_id:
                 statuses.append(_status(chunks))
         self.database.executemany("INSERT INTO segments VALUES (?, ?, ?, ?, ?)", rows)
         self.database.executemany("INSERT INTO status VALUES (?, ?, ?, ?, 0)", statuses)
 
     def add_to_index(self, segments: Sequence[Segment]) -> None:
-        for chunks, _ in segments:
-            if chunks[0].trace_id:
-                self.index.add(chunks[0].segment, [chunk.trace_id for chunk in chunks])
+        rows = [segment.chunks for segment in segments if segment.chunks[0].trace_id]
+        self.index.add({chunks[0].segment: [chunk.trace_id for chunk in chunks] for chunks in rows})
 
     def data(self, segment: int) -> bytes | None:
         """None if it is damaged. Neighbouring chunks are often read in turn, so the last segment is remembered."""
         if self._last_read[0] != segment:
-            if (stored := self._stored(segment)) is None:
+            if (stored := verified(self.value("SELECT data FROM segments WHERE id = ?", segment))) is None:
                 return None
             self._last_read = segment, decompress(stored)
         return self._last_read[1]
@@ -99,9 +99,18 @@ class Store:
         data = self.data(chunk.segment)
         return data and data[chunk.offset : chunk.offset + chunk.size]
 
-    def packed(self, chunk: Chunk) -> PackedChunk | None:
-        data = self._stored(chunk.segment) if chunk.selected else (request := self.read(chunk)) and compress(request)
-        return PackedChunk(chunk.signal, chunk.trace_id, chunk.links, data) if data else None
+    def packed(self, chunks: Sequence[Chunk]) -> dict[Chunk, PackedChunk]:
+        """Those that are not damaged."""
+        own = as_json([chunk.segment for chunk in chunks if chunk.selected])
+        stored, packed = dict(self.database.execute(f"SELECT id, data FROM segments WHERE id {AMONG}", [own])), {}
+        for chunk in chunks:
+            if chunk.selected:
+                data = verified(stored.pop(chunk.segment, None))
+            else:
+                data = (request := self.read(chunk)) and compress(request)
+            if data:
+                packed[chunk] = PackedChunk(chunk.signal, chunk.trace_id, chunk.links, data)
+        return packed
 
     def recall(self, trace_ids: list[bytes]) -> dict[bytes, OpenTrace]:
         """Those of these traces that have closed before, as they were then."""
@@ -123,7 +132,7 @@ class Store:
                 unreadable.append((segment,))
                 continue
             entries, flags = entries_in(directory), verified(stored_flags)
-            self.index.add(segment, [entry[0] for entry in entries if entry[0] != ERASED])
+            self.index.add({segment: [entry[0] for entry in entries if entry[0] != ERASED]})
             if is_orphan := flags is None or len(flags) != len(entries):
                 # Its spans may not have gone out.
                 flags = bytes([HELD if signal == Signal.TRACES else OPEN]) * len(entries)
@@ -144,17 +153,18 @@ class Store:
     def release(self, chunks: Iterable[Chunk]) -> None:
         self._flag(chunks, OPEN)
 
-    def record_closes(self, closes: Sequence[tuple[OpenTrace, bytes, bool]], now: float, position: int) -> None:
-        """Takes each closing trace, its new state, and whether it is sealed."""
-        covered = [chunk for trace, _, _ in closes for chunk in trace.chunks[trace.closed : trace.closing]]
+    def record_closes(self, closes: Sequence[tuple[OpenTrace, bytes]], now: float, position: int) -> None:
+        """Takes each closing trace and its new state."""
+        covered = [chunk for trace, _ in closes for chunk in trace.chunks[trace.closed : trace.closing]]
         # A selected trace must stay whole for as long as it can close again. Any other would only pin its neighbours.
-        earlier = [chunk for trace, _, _ in closes if trace.selected for chunk in trace.chunks[: trace.closed]]
+        earlier = [chunk for trace, _ in closes if trace.selected for chunk in trace.chunks[: trace.closed]]
         self._flag(covered, CLOSED)
         self._keep_from({chunk.segment for chunk in (*covered, *earlier)}, now, position)
+        seals = CloseReason.TOO_LARGE
         states = [
-            (max(chunk.segment for chunk in trace.chunks[: trace.closing]), trace.id, state, is_sealed)
-            for trace, state, is_sealed in closes
-            if state or trace.state or is_sealed
+            (max([chunk.segment for chunk in trace.chunks[: trace.closing]]), trace.id, state, trace.reason is seals)
+            for trace, state in closes
+            if state or trace.state or trace.reason is seals
         ]
         self.database.executemany("REPLACE INTO states VALUES (?, ?, ?, ?)", states)
 
@@ -163,7 +173,8 @@ class Store:
 
         A segment with a chunk of a trace to `keep` stays for that chunk alone, and is looked at again later.
         """
-        due = self._expired(closed_before, delivered)
+        if not (due := self._expired(closed_before, delivered)):
+            return False
         erased, kept = [], set()
         with self.database:
             for segment in due:
@@ -212,19 +223,24 @@ class Store:
         for chunk in chunks:
             if chunk.trace_id in trace_ids:
                 data[chunk.offset : chunk.offset + chunk.size] = bytes(chunk.size)
-                chunks[chunk.number] = replace(chunk, trace_id=ERASED)
+                chunk.trace_id = ERASED
         row = directory_of(chunks), with_checksum(compress(bytes(data))), segment
         self.database.execute("UPDATE segments SET directory = ?, data = ? WHERE id = ?", row)
         self._last_read = 0, b""
 
-    def _keep_from(self, segments: Iterable[int], now: float, position: int) -> None:
-        query = "UPDATE status SET closed_at = ?, position = ? WHERE segment = ?"
-        self.database.executemany(query, [(now, position, segment) for segment in segments])
+    def _keep_from(self, segments: set[int], now: float, position: int) -> None:
+        query = f"UPDATE status SET closed_at = ?, position = ? WHERE segment {AMONG}"
+        self.database.execute(query, [now, position, as_json(segments)])
 
     def _flag(self, chunks: Iterable[Chunk], flag: int) -> None:
-        by_segment = defaultdict(list)
+        alone, by_segment = [], defaultdict(list)
         for chunk in chunks:
-            by_segment[chunk.segment].append(chunk)
+            if chunk.selected:
+                alone.append(chunk.segment)
+            else:
+                by_segment[chunk.segment].append(chunk)
+        query = f"UPDATE status SET flags = ?, held = 0 WHERE segment {AMONG}"
+        self.database.execute(query, [with_checksum(bytes([flag])), as_json(alone)])
         for segment, own in by_segment.items():
             # Flags that are damaged stay so, and the next start holds the whole segment again.
             if flags := bytearray(verified(self.value("SELECT flags FROM status WHERE segment = ?", segment)) or b""):
@@ -232,9 +248,6 @@ class Store:
                     flags[chunk.number] = flag
                 row = with_checksum(bytes(flags)), sum([chunk.records for chunk in own if chunk.held]), segment
                 self.database.execute("UPDATE status SET flags = ?, held = held - ? WHERE segment = ?", row)
-
-    def _stored(self, segment: int) -> bytes | None:
-        return verified(self.value("SELECT data FROM segments WHERE id = ?", segment))
 
     def _state(self, trace_id: bytes, segments: list[int]) -> tuple[bytes, bool]:
         query = "SELECT state, sealed FROM states WHERE segment = ? AND trace_id = ?"

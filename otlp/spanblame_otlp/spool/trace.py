@@ -2,15 +2,20 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import compress
+from operator import not_
 from typing import Any
+
+from msgspec import Struct
 
 from spanblame_otlp.records import NO_SPAN, Signal
 from spanblame_otlp.spool.chunks import LINK, Chunk
 
 # What an open trace, each of its records and each of its chunks take in memory, rounded up.
 TRACE_COST, RECORD_COST, CHUNK_COST = 1000, 200, 300
+# An enum is slow to give up a member.
+SPANS = Signal.TRACES
 
 
 class CloseReason(StrEnum):
@@ -23,26 +28,24 @@ class CloseReason(StrEnum):
     SHUTDOWN = "shutdown"
 
 
-@dataclass(slots=True)
-class SpanTree:
-    ids: set[bytes] = field(default_factory=set)
-    missing: set[bytes] = field(default_factory=set)
+class SpanTree(Struct, gc=False):
+    ids: set[bytes]
+    missing: set[bytes]
     has_root: bool = False
     chunks_seen: int = 0
 
     def add(self, chunk: Chunk) -> None:
         self.chunks_seen += 1
-        for span_id, parent_id, is_remote in LINK.iter_unpack(chunk.links) if chunk.signal is Signal.TRACES else ():
-            self.ids.add(span_id)
-            self.missing.discard(span_id)
-            if is_remote or parent_id == NO_SPAN:
-                self.has_root = True
-            elif parent_id not in self.ids:
-                self.missing.add(parent_id)
+        if chunk.signal is not SPANS or not chunk.links:
+            return
+        ids, parents, are_remote = zip(*LINK.iter_unpack(chunk.links), strict=True)
+        self.has_root = self.has_root or NO_SPAN in parents or any(are_remote)
+        self.ids.update(ids)
+        self.missing.difference_update(ids)
+        self.missing |= set(compress(parents, map(not_, are_remote))) - self.ids - {NO_SPAN}
 
 
-@dataclass(slots=True, eq=False)
-class OpenTrace:
+class OpenTrace(Struct, eq=False, gc=False):
     id: bytes
     chunks: list[Chunk]
     # What the processor asked to keep when it last closed.
@@ -76,7 +79,7 @@ class OpenTrace:
     @property
     def tree(self) -> SpanTree:
         """Built on demand, since most unselected traces come in one request and never need it."""
-        tree = self._tree = self._tree or SpanTree()
+        tree = self._tree = self._tree or SpanTree(set(), set())
         for chunk in self.chunks[tree.chunks_seen :]:
             tree.add(chunk)
         return tree
@@ -96,7 +99,7 @@ class OpenTrace:
             self.stored += chunk.stored
             self.cost += CHUNK_COST + RECORD_COST * chunk.records
             self.selected |= chunk.selected
-            if chunk.signal is Signal.TRACES:
+            if chunk.signal is SPANS:
                 self.spans += chunk.records
 
 

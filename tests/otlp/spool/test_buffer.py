@@ -3,12 +3,12 @@
 import pickle
 import shutil
 import sqlite3
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spanblame_otlp.processor import Decision
@@ -87,6 +87,18 @@ def test_annotations_go_on_held_spans_and_otherwise_the_fallback_goes_out(tmp_pa
     bench.wait(6, annotations={root.span_id: fields}, fallback=(fallback := span(1, 3, 1)))
     annotated = [root, fallback] if has_left else [replace(root, payload=root.payload + fields)]
     assert sorted(map(repr, bench.deliver())) == sorted(map(repr, [other, child, *annotated]))
+
+
+def test_queued_annotations_outlast_a_restart_and_never_change_the_stored_trace(tmp_path):
+    bench, fields = Bench(tmp_path, {"a": False, "b": False}), Span(events=[{"name": "x"}]).SerializeToString()
+    sent = [span(1, 1), replace(span(1, 2, 1), origin=Origin(b"\x1a\1r", b"\x1a\1s")), span(1, 3, 1)]
+    bench.send(*sent)
+    bench.wait(6, annotations={sent[1].span_id: fields})
+    bench.restart()
+    annotated = [sent[0], replace(sent[1], payload=sent[1].payload + fields), sent[2]]
+    assert bench.deliver("a") == bench.deliver("b") == annotated
+    bench.send(log(1))
+    assert list(bench.wait(6)[0].records()) == [*sent, log(1)]
 
 
 def test_a_long_jobs_spans_do_not_wait_for_its_end(tmp_path):

@@ -1,4 +1,4 @@
-"""Copies a spool of format 1, which had a row for each chunk, into one of format 2. It reads on past any damage."""
+"""Copies a spool of format 1, which had a row for each chunk, into a current one. It reads on past any damage."""
 
 import sqlite3
 import zlib

@@ -72,9 +72,9 @@ def _examine(path: Path) -> tuple[int, bool]:
             if (found := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise SpoolError(f"{path} has format {found}, which a newer release wrote; upgrade, or move it away")
             database.execute("PRAGMA writable_schema = RESET")
-            if found == FORMAT:
+            if found > 1:
                 database.execute("SELECT id FROM identity").fetchall()
-            tables = TABLES if found == FORMAT else ()
+            tables = TABLES if found > 1 else ()
             return found, is_intact(database) and not any(has_unusable_rows(database, table) for table in tables)
     except UnicodeDecodeError:
         return found, False

@@ -1,6 +1,6 @@
-"""The spool's tables, in format 2."""
+"""The spool's tables, in format 3. Format 2 is the same, with no annotations in its queue."""
 
-FORMAT = 2
+FORMAT = 3
 PAGE_BYTES = 4096
 # What has become of a chunk: a close has covered it, none has yet, or none has and it is not queued either.
 CLOSED, OPEN, HELD = range(3)
@@ -13,7 +13,7 @@ TABLES = {
     # Under the last segment that a trace's close covered. A sealed trace takes no more records.
     "states": "segment INT, trace_id BLOB, state BLOB, sealed INT, UNIQUE (segment, trace_id)",
     # A position counts all records of its signal that were ever queued, up to and including this row's.
-    # `ranges` says which of the segment's bytes they are.
+    # `ranges` says which of the segment's bytes they are, and what annotations they get.
     "queue": """signal TEXT, position INT, segment INT, records INT, ranges BLOB, queued_at REAL,
         UNIQUE (signal, position)""",
     "cursors": "destination TEXT, signal TEXT, position INT, UNIQUE (destination, signal)",

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from spanblame_otlp.spool.file import SpoolError
-from spanblame_otlp.spool.file.schema import PAGE_BYTES
+from spanblame_otlp.spool.file.schema import FORMAT, PAGE_BYTES
 from tests.otlp.spool.bench import Bench, noise, span
 
 
@@ -20,7 +20,7 @@ def test_the_folder_is_private_and_serves_one_daemon(tmp_path):
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "spool.db")) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute(f"PRAGMA user_version = {FORMAT + 1}")
     before = (tmp_path / "spool.db").read_bytes()
     with pytest.raises(SpoolError, match="newer release"):
         Bench(tmp_path)
