@@ -1,10 +1,10 @@
 """One verdict's rows. They wait in the spool's outbox, so a later release must be able to read them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
 from typing import Self
 
-from pydantic_core import from_json, to_json
+from msgspec import Struct, field, json
+from msgspec.structs import replace
 
 from spanblame.engine.entries.body import pack
 from spanblame.engine.entries.counted import blame_counts, first_counts, late_counts
@@ -21,8 +21,7 @@ MAX_TRAITS = 40
 MAX_REASONS = 3
 
 
-@dataclass(slots=True, kw_only=True)
-class Failure:
+class Failure(Struct):
     signature: str
     fix_type: FixType
     detector: str
@@ -32,8 +31,7 @@ class Failure:
     body: bytes
 
 
-@dataclass(slots=True, kw_only=True)
-class Entry:
+class Entry(Struct, omit_defaults=True):
     trace_id: str
     service: str
     outcome: Outcome
@@ -61,8 +59,8 @@ class Entry:
 
     def without_failure(self, why: str) -> Self:
         """It counts as a run, but not towards an incident or against anyone."""
-        counted = [count for count in from_json(self.counted) if count[0] not in ("faults", "blamed")]
-        return replace(self, failure=None, why=why, counted=to_json(counted).decode(), observations=[])
+        counted = [count for count in json.decode(self.counted) if count[0] not in ("faults", "blamed")]
+        return replace(self, failure=None, why=why, counted=json.encode(counted).decode(), observations=[])
 
 
 def entry_of(verdict: Attribution, change: Change | None, privacy: Privacy, previous: State = UNJUDGED) -> Entry:
@@ -80,13 +78,13 @@ def entry_of(verdict: Attribution, change: Change | None, privacy: Privacy, prev
         change=change,
         failure=_failure(verdict, privacy) if verdict.culprits else None,
         why="" if verdict.culprits else _why(verdict, privacy, name),
-        counted=to_json(counted).decode(),
+        counted=json.encode(counted).decode(),
         counts=list(_counts(verdict, change)),
     )
     if (trace := verdict.trace) is None:
         return entry
-    entry.started_at = min((node.started_at for node in trace.nodes if node.started_at), default=None)
-    entry.ended_at = max((node.ended_at for node in trace.nodes if node.ended_at), default=None)
+    entry.started_at = min([node.started_at for node in trace.nodes if node.started_at], default=None)
+    entry.ended_at = max([node.ended_at for node in trace.nodes if node.ended_at], default=None)
     if change is None:
         return entry
     entry.was_read, entry.observations = True, observe(verdict, privacy)

@@ -33,6 +33,8 @@ from spanblame.ledger.view import DAY, HOUR, MINUTE, View, moment
 WIDTHS = (MINUTE, HOUR, DAY)
 MINUTES_KEPT_SECONDS = 8 * DAY
 """Age of the ledger's counts by the minute: those by the hour and day remain."""
+ADD = """INSERT INTO counts (name, width, start, service, key, value) VALUES (?, ?, ?, ?, ?, ?)
+    ON CONFLICT (name, width, start, service, key) DO UPDATE SET value = counts.value + excluded.value"""
 # The name, the minute's start, the service and the key.
 Slot = tuple[str, int, str, str]
 Amounts = defaultdict[Slot, float]
@@ -103,13 +105,7 @@ def add(database: Database, connection: Connection, amounts: Mapping[Slot, float
         for width in WIDTHS:
             sums[name, width, start // width * width, service, key] += amount
     if sums:
-        insert = database.insert(counts)
-        added = {"value": counts.c.value + insert.excluded.value}
-        names = counts.c.keys()
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=list(counts.primary_key), set_=added),
-            [dict(zip(names, (*place, amount), strict=True)) for place, amount in sums.items()],
-        )
+        database.execute_many(connection, ADD, [(*place, amount) for place, amount in sums.items()])
 
 
 def counted_by(row: Mapping[Any, Any]) -> list[Any]:
@@ -119,8 +115,9 @@ def counted_by(row: Mapping[Any, Any]) -> list[Any]:
 
 def count_row(amounts: Amounts, row: Mapping[Any, Any], times: int) -> None:
     failure = [("failures", row["signature"], 1)] if "signature" in row else []
+    minute, service = int(row["at"] // MINUTE) * MINUTE, row["service"]
     for name, key, amount in counted_by(row) + failure:
-        amounts[slot(name, row["at"], row["service"], key)] += amount * times
+        amounts[name, minute, service, key] += amount * times
 
 
 def within(name: str, view: View) -> ColumnElement[bool]:
