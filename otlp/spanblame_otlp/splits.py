@@ -7,12 +7,14 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from spanblame_otlp.records import Origin, Record, Signal
 
-_EVENT = LogRecord(event_name="spanblame.split").SerializeToString()
+SPLIT_EVENT = LogRecord(event_name="spanblame.split").SerializeToString()
 
 
 def split_marker(trace_id: bytes) -> Record:
-    return Record(Signal.LOGS, Origin(b"", b""), LogRecord(trace_id=trace_id).SerializeToString() + _EVENT, trace_id)
+    return Record(
+        Signal.LOGS, Origin(b"", b""), LogRecord(trace_id=trace_id).SerializeToString() + SPLIT_EVENT, trace_id
+    )
 
 
 def is_split_marker(record: Record) -> bool:
-    return record.signal is Signal.LOGS and record.payload.endswith(_EVENT)
+    return record.signal is Signal.LOGS and record.payload.endswith(SPLIT_EVENT)

@@ -32,6 +32,7 @@ def _merging_span() -> Any:
     span.add(name="end", number=8, type=field.TYPE_FIXED64)
     span.add(name="attributes", number=9, type=field.TYPE_MESSAGE, type_name="Columns")
     span.add(name="events", number=11, type=field.TYPE_BYTES, label=field.LABEL_REPEATED)
+    span.add(name="links", number=13, type=field.TYPE_BYTES, label=field.LABEL_REPEATED)
     span.add(name="status", number=15, type=field.TYPE_BYTES)
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
@@ -42,11 +43,13 @@ _parse = _merging_span().FromString
 
 
 def parse_span(payload: bytes, is_wanted: Callable[[str], bool] | None = None) -> tuple[Any, dict[str, Any]]:
-    """The span, whose events and status are still encoded, and its attributes."""
+    """The span, whose events, links and status are still encoded, and its attributes."""
     span = _parse(payload)
     columns = span.attributes
-    keys, values = columns.keys[:], columns.values[:]
-    if len(keys) != len(values):
+    keys = columns.keys[:]
+    if is_wanted and not any(map(is_wanted, keys)):
+        return span, {}
+    if len(keys) != len(values := columns.values[:]):
         # An attribute lacks its key or its value, so the columns are out of step.
         whole = Span.FromString(payload).attributes
         keys, values = [pair.key for pair in whole], [pair.value.SerializeToString() for pair in whole]

@@ -62,6 +62,12 @@ def service_of(records: Sequence[Record]) -> str:
     return _service(tops[0].origin.resource)[0] if tops else NO_SERVICE
 
 
+def times_of(record: Record) -> tuple[float, float]:
+    """When a span began and ended."""
+    span = trace_pb2.Span.FromString(record.payload)
+    return span.start_time_unix_nano / 1e9, span.end_time_unix_nano / 1e9
+
+
 def linked_trace_id(record: Record) -> bytes | None:
     """The trace that a span's only link names."""
     links = trace_pb2.Span.FromString(record.payload).links

@@ -2,8 +2,10 @@
 
 import re
 from collections import OrderedDict
+from collections.abc import Iterable
 
 from spanblame_otlp.records import Record
+from spanblame_otlp.search import holding
 
 MAX_RESPONSES = 50_000
 MAX_SERVICES = 1000
@@ -18,6 +20,10 @@ def response_id_of(record: Record) -> str | None:
     start = record.payload.rfind(KEY)
     header = SHORT_STRING.match(record.payload, start + len(KEY)) if start >= 0 else None
     return record.payload[header.end() : header.end() + header[1][0]].decode(errors="replace") if header else None
+
+
+def responses_in(spans: Iterable[Record]) -> list[tuple[str, Record]]:
+    return [(found, span) for span in holding(spans, [KEY]) if (found := response_id_of(span))]
 
 
 class Responses:

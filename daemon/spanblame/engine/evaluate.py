@@ -17,7 +17,8 @@ from spanblame.evidence.baseline.samples import Sample, sample_of
 from spanblame.trace import Attribution, Score
 from spanblame.trace.turn import PackedTurn
 from spanblame_otlp.records import Record
-from spanblame_otlp.splits import is_split_marker
+from spanblame_otlp.search import holding
+from spanblame_otlp.splits import SPLIT_EVENT, is_split_marker
 
 
 @dataclass(slots=True)
@@ -53,7 +54,7 @@ def evaluate(
     if (trace := read(records)) is None:
         return None
     scores, is_split = list(scores), False
-    for record in records:
+    for record in holding(records, (*context.score_finder.markers, SPLIT_EVENT)):
         scores += [score for score in context.score_finder.scores_in(record) if score.trace_id == trace.trace_id]
         is_split |= is_split_marker(record)
     trace.whole &= not (is_split or truncated)

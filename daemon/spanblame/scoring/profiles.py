@@ -1,13 +1,12 @@
 """What a service's traffic has shown about each of its scores. Learning gives a snapshot, and reading takes one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from spanblame.scoring.vocabulary import Direction, Scale
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
+class Profile(NamedTuple):
     # Set once its values have left 0 to 1.
     scale: Scale | None = None
     # Set once its own flags and labels have shown which end is good.

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 from spanblame.scoring.meanings import Meaning, label_says, meaning_of
@@ -53,7 +54,22 @@ def read_scores(scores: Iterable[Score], scoring: Scoring, profiles: Profiles, s
 
 
 def read_score(score: Score, scoring: Scoring, profile: Profile = UNSEEN) -> Reading:
-    rule, meaning = scoring.names.get(score.name, NO_RULE), meaning_of(score.name)
+    said = score.name, score.value, score.label, score.passed
+    return Reading(score, *_read(*said, scoring.names.get(score.name, NO_RULE), scoring.threshold, profile)[1:])
+
+
+@lru_cache(1024)
+def _read(
+    name: str,
+    value: float | None,
+    label: str | None,
+    flag: bool | None,
+    rule: ScoreRule,
+    threshold: float,
+    profile: Profile,
+) -> Reading:
+    """A score is read more than once, and most names take few values."""
+    score, meaning = Score(name, value, label, passed=flag), meaning_of(name)
     number, written_scale = number_of(score)
     scale = rule.range or written_scale or _scale(meaning, profile.scale, number)
     gauge = Gauge(scale, rule.better or profile.better or meaning.better or "higher")
@@ -63,7 +79,7 @@ def read_score(score: Score, scoring: Scoring, profile: Profile = UNSEEN) -> Rea
     if rule.ignore or (said == "nothing" and score.label not in rule.labels):
         return Reading(score, "ignored", *how)
     share = None if number is None else gauge.share(number)
-    by_number = _passes(number, gauge, rule, scoring.threshold)
+    by_number = _passes(number, gauge, rule, threshold)
     answers: dict[Source, bool | None] = {"setting": _by_setting(score, rule, by_number)}
     if meaning.neutral != "mood":
         answers["flag"] = score.passed

@@ -3,20 +3,23 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-from spanblame.dialects.payloads.values import attributes
+from spanblame.dialects.columns import parse_span
+from spanblame.dialects.payloads.values import attributes, first
 from spanblame.trace import UNNAMED, Score
 from spanblame_otlp.records import Record, Signal
 
 RESULT_EVENT = "gen_ai.evaluation.result"
 RESULT = "gen_ai.evaluation."
 RESULT_KEYS = [RESULT + part for part in ("name", "score.value", "score.label", "explanation")]
+FLAG_KEYS = RESULT + "passed", RESULT + "test_pass"
 RESPONSE_ID = "gen_ai.response.id"
 # On the scores that our own judge exports, so that they are never taken in again.
 OWN_MARK = "spanblame.judge"
@@ -26,7 +29,9 @@ OPENINFERENCE = re.compile(
 )
 # What any record with a score must contain. Nearly all records have none, and are then never parsed.
 MARKERS = (b".evaluation.", b".annotation.", BRAINTRUST.encode())
-PREFIXES = ("trace.", "session.", "evaluations.", "annotations.", "openinference.span.kind", BRAINTRUST, RESULT)
+# These say what a score is about, and hold none.
+CONTEXT_KEYS = ("session.id", "openinference.span.kind")
+PREFIXES = ("trace.", "session.", "evaluations.", "annotations.", BRAINTRUST, RESULT, *CONTEXT_KEYS)
 FLAGS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -41,7 +46,7 @@ class About(NamedTuple):
 class ScoreFinder:
     def __init__(self, score_attributes: Sequence[str]) -> None:
         self._attributes = score_attributes
-        self._prefixes = (*PREFIXES, *score_attributes)
+        self._is_wanted = methodcaller("startswith", (*PREFIXES, *score_attributes))
         self.markers = (*MARKERS, *(key.encode() for key in score_attributes))
 
     def scores_in(self, record: Record) -> list[Score]:
@@ -52,27 +57,27 @@ class ScoreFinder:
         return [score for score in found if (score.value, score.label, score.passed) != (None, None, None)]
 
     def _in_span(self, record: Record) -> Iterator[Score]:
-        span = Span.FromString(record.payload)
-        fields = attributes([pair for pair in span.attributes[:] if pair.key.startswith(self._prefixes)])
+        span, fields = parse_span(record.payload, self._is_wanted)
         own = judged = About(record.trace_id.hex(), record.span_id.hex())
         # Feedback that comes after a span has ended rides on a carrier span, whose one link names what it judges.
         if len(span.links) == 1 and fields.get("openinference.span.kind", "EVALUATOR") == "EVALUATOR":
-            judged = About(span.links[0].trace_id.hex(), span.links[0].span_id.hex())
-        if fields:
+            link = Span.Link.FromString(span.links[0])
+            judged = About(link.trace_id.hex(), link.span_id.hex())
+        if fields.keys() - CONTEXT_KEYS:
             yield from _openinference(fields, judged, str(fields.get("session.id", "")) if judged is own else "")
             yield from _braintrust(fields.get(BRAINTRUST), own)
             # Strands writes a result as the attributes of the evaluator's own span, and gives 0 where that broke.
-            if span.status.code != span.status.STATUS_CODE_ERROR:
+            if Status.FromString(span.status).code != Status.STATUS_CODE_ERROR:
                 yield from _result(fields, judged)
-        for event in span.events[:]:
+        for event in map(Span.Event.FromString, span.events[:]):
             if event.name == RESULT_EVENT:
-                is_carrier = judged is not own and not record.parent_id and not _is_genai(span)
+                is_carrier = judged is not own and not record.parent_id and not _is_genai(span.attributes.keys)
                 yield from _result(attributes(event.attributes), judged if is_carrier else own)
         yield from (_score(own, key, fields[key]) for key in self._attributes if key in fields)
 
 
-def _is_genai(span: Span) -> bool:
-    return any(pair.key.startswith(("gen_ai.operation", "gen_ai.agent", "gen_ai.request")) for pair in span.attributes)
+def _is_genai(keys: Iterable[str]) -> bool:
+    return any(key.startswith(("gen_ai.operation", "gen_ai.agent", "gen_ai.request")) for key in keys)
 
 
 def _in_log(record: Record) -> Iterator[Score]:
@@ -87,7 +92,7 @@ def _in_log(record: Record) -> Iterator[Score]:
 def _result(fields: dict[str, Any], about: About) -> Iterator[Score]:
     if OWN_MARK not in fields and not fields.get("error.type"):
         name, value, label, explanation = map(fields.get, RESULT_KEYS)
-        flag = FLAGS.get(str(fields.get(f"{RESULT}passed", fields.get(f"{RESULT}test_pass"))).lower())
+        flag = FLAGS.get(str(first(fields, FLAG_KEYS)).lower())
         if flag is None and not label and "internal_properties" in fields:
             flag = _meets_threshold(_number(value), _object(fields["internal_properties"]))
         yield _score(about, name, value, label, explanation, flag)
@@ -132,8 +137,11 @@ def _score(
     if label in (None, "") and (isinstance(value, bool) or (number is None and isinstance(value, str))):
         label = value
     label = str(label).lower() if isinstance(label, bool) else label
-    label, explanation = (None if text in (None, "") else str(text) for text in (label, explanation))
-    return Score(str(name or UNNAMED), number, label, explanation, *about, passed)
+    return Score(str(name or UNNAMED), number, _text(label), _text(explanation), *about, passed)
+
+
+def _text(value: Any) -> str | None:
+    return None if value in (None, "") else str(value)
 
 
 def _number(value: Any) -> float | None:

@@ -23,6 +23,9 @@ class ScoreRule(Section):
     ignore: bool = False
     """Never use this score."""
 
+    def __hash__(self) -> int:
+        return hash((self.range, self.threshold))
+
     @property
     def reads_numbers(self) -> bool:
         return (self.range, self.better, self.threshold) != (None, None, None)

@@ -24,7 +24,8 @@ UNNAMED = "score"
 UNREAD = "unread trace"
 
 
-@dataclass(frozen=True, slots=True)
+# Scores and quotes are never changed. They are not frozen, since that makes them slow to build and to pickle.
+@dataclass(slots=True, unsafe_hash=True)
 class Score:
     """A score as the user's own evaluator gave it, on its own scale."""
 
@@ -44,7 +45,7 @@ class Score:
     service: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Quote:
     node_id: str
     quote: str

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import groupby
+from operator import attrgetter
 
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from msgspec import Struct
 
 from spanblame.dialects import is_agent_record, service_of
 from spanblame.dialects.conventions.sessions import conversation_id_of
-from spanblame.dialects.otlp import NO_SERVICE
+from spanblame.dialects.otlp import NO_SERVICE, times_of
 from spanblame.dialects.registry import agent_markers
 from spanblame.engine import Context, State
 from spanblame.scoring import Reading, ScoreFinder, deciding
@@ -17,9 +18,10 @@ from spanblame.service.diagnosis.scorekeeper import Scorekeeper
 from spanblame.trace import Score
 from spanblame_otlp.processor import ClosedTrace, Scan
 from spanblame_otlp.records import Record, Signal, holds_any
+from spanblame_otlp.search import holding
 
 
-class ChunkSummary(NamedTuple):
+class ChunkSummary(Struct):
     """Of one trace's records in one request."""
 
     trace_id: bytes
@@ -36,37 +38,43 @@ class ChunkSummary(NamedTuple):
 
 def scan(request: bytes, records: Sequence[Record], finder: ScoreFinder, scorekeeper: Scorekeeper) -> Scan:
     # Most requests hold neither, and then no record is looked at.
-    has_scores = holds_any(request, finder.markers)
-    if not has_scores and not holds_any(request, agent_markers()):
+    markers = [marker for marker in finder.markers if holds_any(request, [marker])]
+    if not records or not (markers or holds_any(request, agent_markers())):
         return Scan()
+    internal = scorekeeper.note_responses(records) if records[0].signal is Signal.TRACES else []
+    own: defaultdict[bytes, list[Score]] = defaultdict(list)
+    for record in holding(records, markers):
+        for score in finder.scores_in(record):
+            if record.trace_id and score.trace_id == record.trace_id.hex():
+                own[record.trace_id].append(score)
+            else:
+                internal += scorekeeper.forward(record, score)
     by_trace: defaultdict[bytes, list[Record]] = defaultdict(list)
-    for record in records:
-        by_trace[record.trace_id].append(record)
-    summaries, internal = {}, []
-    for trace_id, group in by_trace.items():
-        scores = [score for record in group for score in finder.scores_in(record)] if has_scores else []
-        own = [score for score in scores if trace_id and score.trace_id == trace_id.hex()]
-        if own or (trace_id and any(map(is_agent_record, group))):
-            summaries[trace_id] = _summary(group, own)
-        if scores or trace_id in summaries:
-            internal += scorekeeper.forward(group, [score for score in scores if score not in own])
+    for trace_id, run in groupby(records, attrgetter("trace_id")):
+        by_trace[trace_id] += run
+    summaries = {
+        trace_id: _summary(group, own.get(trace_id, ()))
+        for trace_id, group in by_trace.items()
+        if trace_id in own or (trace_id and any(map(is_agent_record, group)))
+    }
     # These take scores to other traces than those that carried them.
     for record in internal:
         added = _summary([record], finder.scores_in(record))
-        summary = summaries.get(record.trace_id, added._replace(scores=()))
-        summaries[record.trace_id] = summary._replace(scores=summary.scores + added.scores)
+        if (summary := summaries.setdefault(record.trace_id, added)) is not added:
+            summary.scores += added.scores
     return Scan(frozenset(summaries), summaries, internal)
 
 
 def _summary(records: Sequence[Record], scores: Sequence[Score]) -> ChunkSummary:
-    spans = records if records[0].signal is Signal.TRACES else ()
-    roots = [span for span in spans if span.remote_parent or not span.parent_id]
-    kept = tuple(replace(score, explanation=None) if _may_forget(score) else score for score in scores)
-    root_id, ids = roots[0].span_id.hex() if roots else None, map(conversation_id_of, [*roots[:1], *spans[:1]])
-    conversation_id = next((found for found in ids if found is not None), None)
-    root = Span.FromString(roots[0].payload) if roots else None
-    times = (root.start_time_unix_nano / 1e9, root.end_time_unix_nano / 1e9) if root else None
-    return ChunkSummary(records[0].trace_id, service_of(roots or records[-1:]), root_id, kept, conversation_id, times)
+    first = records[0]
+    spans = records if first.signal is Signal.TRACES else ()
+    roots = [span for span in spans if not span.parent_id or span.remote_parent]
+    kept = tuple([replace(score, explanation=None) if _may_forget(score) else score for score in scores])
+    if not roots:
+        return ChunkSummary(first.trace_id, service_of(records[-1:]), None, kept, conversation_id_of(first))
+    if (conversation_id := conversation_id_of(root := roots[0])) is None and first is not root:
+        conversation_id = conversation_id_of(first)
+    return ChunkSummary(first.trace_id, service_of(roots), root.span_id.hex(), kept, conversation_id, times_of(root))
 
 
 def _may_forget(score: Score) -> bool:
@@ -79,15 +87,18 @@ class Unopened:
 
     def __init__(self, closed: ClosedTrace, context: Context) -> None:
         self.closed, self.previous = closed, State.decode(closed.state)
-        known: list[ChunkSummary] = [summary for summary in closed.summaries if summary]
+        known: list[ChunkSummary] = list(filter(None, closed.summaries))
         self._roots = [summary for summary in known if summary.root_id]
-        services = (summary.service for summary in (*self._roots, *known) if summary.service != NO_SERVICE)
-        self.service = next(services, NO_SERVICE)
-        self.root_id = self._roots[0].root_id or "" if self._roots else ""
-        self.may_be_turn = any(summary.conversation_id is not None for summary in known)
-        self.ended_at = next((root.times[1] for root in self._roots if root.times), None)
+        services = [summary.service for summary in self._roots + known if summary.service != NO_SERVICE]
+        self.service = services[0] if services else NO_SERVICE
+        root = self._roots[0] if self._roots else None
+        self.root_id, self.ended_at = (root.root_id or "", root.times and root.times[1]) if root else ("", None)
+        self.may_be_turn = False
         # Those that came since it last closed.
-        self.scores = [score for summary in known for score in summary.scores]
+        self.scores: list[Score] = []
+        for summary in known:
+            self.may_be_turn |= summary.conversation_id is not None
+            self.scores += summary.scores
         if None in closed.summaries and not closed.has_spans:
             # A restart loses summaries, and no worker reads a trace that has no spans.
             found = (score for record in closed.records() for score in context.score_finder.scores_in(record))

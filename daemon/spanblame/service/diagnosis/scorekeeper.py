@@ -13,14 +13,14 @@ from dataclasses import dataclass, replace
 import structlog
 
 from spanblame.dialects import service_of
-from spanblame.dialects.responses import Responses, response_id_of
+from spanblame.dialects.responses import Responses, responses_in
 from spanblame.scoring import Learner, Profiles, Reading, failing, read_score, read_scores, score_record
 from spanblame.scoring.saved import SavedScores, Waiting
 from spanblame.scoring.usage import remedy
 from spanblame.service.telemetry.metrics import Metrics
 from spanblame.settings import Settings
 from spanblame.trace import InputError, Score
-from spanblame_otlp.records import Record, Signal
+from spanblame_otlp.records import Record
 
 SAVE_SECONDS = 2
 MAX_REMEMBERED_TRACES = 50_000
@@ -75,25 +75,24 @@ class Scorekeeper:
             if len(self._polled) > MAX_REMEMBERED_TRACES:
                 self._polled.popitem(last=False)
 
-    def forward(self, records: Sequence[Record], scores: Sequence[Score]) -> list[Record]:
-        """Log records that take scores to their traces.
-
-        `records` are some that have just arrived, of one trace or of none, and `scores` those among them that judge
-        another. A model call among the records may bring a score that came before it.
-        """
-        placed = [score for score in scores if len(score.trace_id) == 32]
+    def note_responses(self, spans: Sequence[Record]) -> list[Record]:
+        """Log records for the scores that came before these model calls."""
+        placed = []
         with self._lock:
-            for span in records if records[0].signal is Signal.TRACES else ():
-                if response_id := response_id_of(span):
-                    self._responses.add(service_of([span]), response_id, span)
-                    placed += self._claimed(response_id)
-            for score in (score for score in scores if score.response_id):
-                service = service_of(records[:1])
-                if found := self._placed(score, service):
-                    placed.append(found)
-                else:
-                    self._wait(score.response_id, service, [score])
+            for response_id, span in responses_in(spans):
+                self._responses.add(service_of([span]), response_id, span)
+                placed += self._claimed(response_id) if self._waiting else []
         return list(map(score_record, placed))
+
+    def forward(self, carrier: Record, score: Score) -> list[Record]:
+        """The log record that takes a score to its trace, if that is known yet. The carrier is of another, or none."""
+        if not score.response_id:
+            return [score_record(score)] if len(score.trace_id) == 32 else []
+        with self._lock:
+            if placed := self._placed(score, service := service_of([carrier])):
+                return [score_record(placed)]
+            self._wait(score.response_id, service, [score])
+            return []
 
     def judged(self, trace_id: bytes, service: str, scores: Sequence[Score], *, failed: bool) -> None:
         """A trace has its verdict. `scores` are those that came since it last closed."""

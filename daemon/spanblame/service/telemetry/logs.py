@@ -3,9 +3,10 @@
 import logging
 import sys
 from contextlib import suppress
+from functools import cache
 
 import structlog
-from structlog.typing import EventDict, Processor
+from structlog.typing import EventDict, FilteringBoundLogger, Processor
 
 from spanblame.settings.model import Log
 from spanblame.trace import Attribution
@@ -17,8 +18,6 @@ MAX_NAME_LENGTH = 100
 # Uvicorn's words when a sender speaks gRPC or TLS to a plain HTTP port, which is the commonest mistake in setting up.
 NOT_HTTP = "Invalid HTTP request received."
 WRONG_PORT = "a sender does not speak plain HTTP; if its exporter uses gRPC, point it at the gRPC port"
-
-log = structlog.get_logger()
 
 
 class _Writer:
@@ -49,6 +48,7 @@ def configure_logging(settings: Log) -> None:
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda *_: _Writer(),
     )
+    _logger.cache_clear()
     handler = logging.StreamHandler()
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=steps))
     # At lower levels, libraries log request bodies and headers.
@@ -56,6 +56,7 @@ def configure_logging(settings: Log) -> None:
 
 
 def log_verdict(verdict: Attribution, revised: bool) -> None:
+    log = _logger()
     if not (culprit := verdict.top_culprit()):
         log.debug(f"trace {verdict.outcome}", trace_id=verdict.trace_id, scored_by=verdict.scored_by)
         return
@@ -71,6 +72,13 @@ def log_verdict(verdict: Attribution, revised: bool) -> None:
         signature=verdict.signature,
         **({"revised": True} if revised else {}),
     )
+
+
+@cache
+def _logger() -> FilteringBoundLogger:
+    """An unbound one would look up the configuration for each trace."""
+    logger: FilteringBoundLogger = structlog.get_logger().bind()
+    return logger
 
 
 def _explain_wrong_port(_logger: object, _level: str, event: EventDict) -> EventDict:
