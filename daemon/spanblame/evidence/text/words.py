@@ -12,7 +12,7 @@ MAX_SEARCHED_LENGTH = 20_000
 UNSPACED = "\u0e00-\u0e7f\u30a1-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # These take long to compile, so that waits for a text that needs them.
 PAIR, WORD = f"(?=([{UNSPACED}]{{2}}))", rf"[^ \d\u3040-\u309f{UNSPACED}]{{3,}}"
-ASCII_WORD = re.compile(r"[^ 0-9]{3,}")
+SPACED_WORD = re.compile(r"[^ \d]{3,}")
 SENTENCE_END = re.compile(r"([.!?。！？\n])(?:(?<![.!?])|(?<!\b\d\.)(?<!\b\d\d\.)\s+)")
 NUMBER = re.compile(r"\d\d+")
 
@@ -26,8 +26,8 @@ def terms(text: str | None) -> set[str]:
 @lru_cache(maxsize=64)
 def _terms(text: str) -> frozenset[str]:
     text, common = plain(text), common_words()
-    if text.isascii():
-        words, pairs = ASCII_WORD.findall(text), []
+    if text.isascii() or max(text) < UNSPACED[0]:
+        words, pairs = SPACED_WORD.findall(text), []
     else:
         words, pairs = re.findall(WORD, text), re.findall(PAIR, text)
     return frozenset(pairs + [word[: STEM if len(word) > STEM else STEM - 1] for word in words if word not in common])

@@ -41,9 +41,8 @@ class Match(NamedTuple):
 def find(flow: Flow) -> Iterator[Report]:
     if not flow.routes:
         return
-    unusual = [
-        (route, usual) for route in first_choices(flow) if flow.baseline and (usual := _usual_target(flow, route))
-    ]
+    firsts = first_choices(flow) if flow.baseline else ()
+    unusual = [(route, usual) for route in firsts if (usual := _usual_target(flow, route))]
     for route, usual in unusual:
         story = f"{brief(flow.question)} went to {route.routes_to}, but such requests usually go to {usual}."
         has_arrived = any(later.routes_to == usual for later in flow.routes)
