@@ -4,6 +4,8 @@ import random
 import zlib
 from dataclasses import replace
 
+from msgspec import structs
+
 from spanblame.demo.questions import DESKS, TOPICS, question, search
 from spanblame.evidence.baseline.cases import Choice, Search
 from spanblame.evidence.baseline.track import Reference, Track
@@ -59,7 +61,7 @@ class Watch:
         flags = {True: [], False: []}
         for start in range(0, len(labelled), 50):
             judged = [(case, is_faulty, self.is_flagged(case)) for case, is_faulty in labelled[start : start + 50]]
-            self.track = self.track.extended([replace(case, failed=flagged) for case, _, flagged in judged])
+            self.track = self.track.extended([structs.replace(case, failed=flagged) for case, _, flagged in judged])
             for _, is_faulty, flagged in judged:
                 flags[is_faulty].append(flagged)
         return tuple(sum(flags[kind]) / max(len(flags[kind]), 1) for kind in (True, False))

@@ -4,14 +4,12 @@ import logging
 import secrets
 import time
 import zlib
-from collections import ChainMap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
 from sqlalchemy import Row, select, update
 
 from spanblame.evidence.baseline.habits import Habit
@@ -23,8 +21,7 @@ from spanblame.evidence.baseline.track import MODELS, Reference, Track, pack, un
 from spanblame.ledger.database import Database
 from spanblame.ledger.tables import history
 from spanblame.ledger.traffic.counts import Counts
-
-HABITS = TypeAdapter(dict[str, Habit])
+from spanblame.trace.serialise import decode, encode
 
 log = logging.getLogger(__name__)
 
@@ -72,12 +69,7 @@ class History:
     def read(self, subject: Subject, held: Stored | None = None) -> Stored:
         with self._database.reading() as connection:
             row = connection.execute(select(history).filter_by(**subject._asdict())).first()
-        if row:
-            try:
-                return Stored(row.revision, _unpacked(row, held and held.value))
-            except (ValueError, zlib.error):
-                log.warning("The history of a %s is damaged, so it will be learnt afresh.", subject.kind)
-        return Stored(row.revision if row else "", unlearnt(subject))
+        return _stored(subject, row, held) if row else Stored("", unlearnt(subject))
 
     def change(self, subject: Subject, change: Callable[[Any], Any], held: Stored | None = None) -> Stored:
         """The change is worked out outside the write lock, and again if another replica wrote first."""
@@ -103,27 +95,39 @@ class History:
                 self.change(Subject.of(service, "tools"), habits.__or__)
 
     def baseline(self, half_life: float) -> Baseline:
-        parts = (parts_of(subject, self.read(subject).value, half_life) for subject in self.revisions())
-        return Baseline().updated(ChainMap(*map(dict, parts)))
+        parts: dict[tuple[str, ...], Any] = {}
+        with self._database.reading() as connection:
+            for row in connection.execute(select(history)):
+                subject = Subject(row.service, row.kind, row.name)
+                parts |= parts_of(subject, _stored(subject, row).value, half_life)
+        return Baseline().updated(parts)
 
     def _write(self, subject: Subject, old: Stored, new: Stored) -> bool:
         row: dict[str, Any] = {"revision": new.revision, "at": time.time()}
         if isinstance(track := new.value, Track):
             runs = track.reference.size + (0 if track.reference.model else len(track.recent))
-            row |= {"recent": pack(subject.kind, track.recent), "runs": runs, "frozen": track.trend.has_grown}
+            row |= {"recent": pack(track.recent), "runs": runs, "frozen": track.trend.has_grown}
             if not track.reference.size or track.reference is not old.value.reference:
                 row["reference"] = track.reference.packed
         else:
-            row |= {"reference": HABITS.dump_json(new.value), "recent": b"", "runs": 0, "frozen": False}
+            row |= {"reference": encode(new.value), "recent": b"", "runs": 0, "frozen": False}
         insert = self._database.insert(history).values(subject._asdict()).on_conflict_do_nothing()
         write = update(history).filter_by(**subject._asdict(), revision=old.revision) if old.revision else insert
         with self._database.writing() as connection:
             return connection.execute(write.values(row).returning(history.c.revision)).first() is not None
 
 
+def _stored(subject: Subject, row: Row[Any], held: Stored | None = None) -> Stored:
+    try:
+        return Stored(row.revision, _unpacked(row, held and held.value))
+    except (ValueError, zlib.error):
+        log.warning("The history of a %s is damaged, so it will be learnt afresh.", subject.kind)
+        return Stored(row.revision, unlearnt(subject))
+
+
 def _unpacked(row: Row[Any], held: Any) -> Any:
     if row.kind not in MODELS:
-        return HABITS.validate_json(row.reference)
+        return decode(dict[str, Habit], row.reference)
     # Fitting a model takes a while, so the one that is held is kept if its cases are the same.
     is_same = held and held.reference.packed == row.reference
     reference = held.reference if is_same else Reference(row.kind, unpack(row.kind, row.reference), row.reference)

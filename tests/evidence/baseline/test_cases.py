@@ -1,4 +1,5 @@
 import pickle
+import zlib
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -25,11 +26,16 @@ def test_a_case_holds_no_text():
     assert b"anzi" not in pickle.dumps(cases)
 
 
+def test_cases_that_were_stored_with_a_vector_still_open():
+    stored = zlib.compress(b'[{"terms":[1],"target":"a","vector":"-__-AQ==","encoder":3}]', 1)
+    assert unpack("router", stored) == [Choice(terms=(1,), target="a", vector="-__-AQ==", encoder=3)]
+
+
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.text(st.characters()), DOCUMENTS)
 def test_any_text_can_be_stored_and_judged(text, documents):
     choice, search = Choice.of(text, text or "tickets"), Search.of(text, documents, with_passage=True)
-    assert unpack("router", pack("router", [choice])) == [choice]
-    assert unpack("retriever", pack("retriever", [search])) == [search]
+    assert unpack("router", pack([choice])) == [choice]
+    assert unpack("retriever", pack([search])) == [search]
     assert ROUTER.reference.model.usual_target(choice, ROUTER.trend) != choice.target
     assert RETRIEVER.reference.model.is_weak(search, RETRIEVER.trend) in (True, False)

@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from spanblame.demo.questions import TOPICS
 from tests.support.history import Watch, in_han, searches

@@ -1,8 +1,8 @@
 import pickle
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from spanblame.demo.questions import TOPICS
 from spanblame.evidence.baseline.cases import Choice

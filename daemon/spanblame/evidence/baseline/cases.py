@@ -1,10 +1,11 @@
 """What the history keeps of one routing decision or one retrieval. The fields are a stored format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
-from spanblame.evidence.baseline.terms import features, folded, hashed, stems, storable
+from msgspec import Struct
+
+from spanblame.evidence.baseline.terms import features, folded, hashes, stems, storable
 from spanblame.trace import Document
 
 MAX_QUERY_TERMS = 40
@@ -14,8 +15,7 @@ MAX_DOCUMENT_CHARACTERS = 8000
 MAX_SCORE = 1e9
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Case:
+class Case(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     # Hashes: of the trace's id, of what was deployed, and of the words of the request or the query.
     trace: int = 0
     release: int = 0
@@ -24,11 +24,10 @@ class Case:
     failed: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Choice(Case):
+class Choice(Case, frozen=True, kw_only=True):
     target: str
-    # The request's embedding and a hash of the model's name, where a sentence model is set.
-    vector: bytes = b""
+    # The request's embedding in URL-safe base64 and a hash of the model's name, where a sentence model is set.
+    vector: str = ""
     encoder: int = 0
 
     @classmethod
@@ -36,8 +35,7 @@ class Choice(Case):
         return cls(release=release, terms=features(request), target=storable(target))
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Search(Case):
+class Search(Case, frozen=True, kw_only=True):
     # For each term, a bit for each document that holds it. Empty where the documents' words are hidden or foreign.
     held: tuple[int, ...]
     # Those of the first document and the last.
@@ -49,14 +47,14 @@ class Search(Case):
     def of(cls, query: str, documents: Sequence[Document], release: int = 0, with_passage: bool = False) -> Self:
         documents = documents[:MAX_DOCUMENTS]
         texts = [folded((document.text or "")[:MAX_DOCUMENT_CHARACTERS]) for document in documents]
-        wanted = sorted((hashed(stem), stem) for stem in stems(folded(query))[:MAX_QUERY_TERMS])
+        wanted = stems(folded(query))[:MAX_QUERY_TERMS]
+        by_hash = sorted(zip(hashes(wanted), wanted, strict=True))
+        ranked = [(1 << rank, text) for rank, text in enumerate(texts) if text]
         scores = [d.score for d in documents if d.score is not None and abs(d.score) < MAX_SCORE]
         return cls(
             release=release,
-            terms=tuple(term for term, _ in wanted),
-            held=tuple(sum([1 << rank for rank, text in enumerate(texts) if stem in text]) for _, stem in wanted)
-            if any(texts)
-            else (),
+            terms=tuple([term for term, _ in by_hash]),
+            held=tuple([sum([bit for bit, text in ranked if stem in text]) for _, stem in by_hash]) if ranked else (),
             scores=(scores[0], scores[-1]) if scores else None,
-            passage=tuple(sorted(map(hashed, stems(texts[0])[:MAX_DOCUMENT_TERMS]))) if with_passage else (),
+            passage=tuple(sorted(hashes(stems(texts[0])[:MAX_DOCUMENT_TERMS]))) if with_passage else (),
         )

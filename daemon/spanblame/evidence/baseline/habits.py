@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
-from pydantic import BaseModel, FiniteFloat
+from msgspec import Struct
 
 from spanblame.trace import TraceNode
 
@@ -17,7 +16,7 @@ WINDOW = 500
 MIN_CASES = 8
 
 
-class Observation(NamedTuple):
+class Observation(Struct, frozen=True):
     key: str
     # What one case adds to the habit's sums.
     case: dict[str, float]
@@ -25,12 +24,12 @@ class Observation(NamedTuple):
     weight: int = 1
 
 
-class Habit(BaseModel):
+class Habit(Struct):
     """Sums over the cases of one thing, such as how many results had each field."""
 
-    cases: FiniteFloat = 0
-    sums: dict[str, FiniteFloat] = {}
-    seen_at: FiniteFloat = 0
+    cases: float = 0
+    sums: dict[str, float] = {}
+    seen_at: float = 0
 
     def mean(self, name: str) -> float:
         return self.sums.get(name, 0) / self.cases
@@ -47,12 +46,15 @@ def observed(
 ) -> dict[str, Habit]:
     """The least recently seen come first."""
     habits = dict(habits)
-    for key, case, weight in observations:
-        old = habits.pop(key, None) or Habit()
+    for observation in observations:
+        old, weight = habits.pop(observation.key, None) or Habit(), observation.weight
         kept = min(old.fading(now, half_life), (WINDOW - 1) / max(old.cases, 1))
-        sums = {name: old.sums.get(name, 0) * kept + weight * case.get(name, 0) for name in old.sums | case}
-        largest = sorted(sums.items(), key=lambda item: -abs(item[1]))[:MAX_COUNTS]
-        habits[key] = Habit(cases=max(0, old.cases * kept + weight), sums=dict(largest), seen_at=now)
+        sums = {name: total * kept for name, total in old.sums.items()}
+        for name, value in observation.case.items():
+            sums[name] = sums.get(name, 0) + weight * value
+        if len(sums) > MAX_COUNTS:
+            sums = dict(sorted(sums.items(), key=lambda item: -abs(item[1]))[:MAX_COUNTS])
+        habits[observation.key] = Habit(max(0, old.cases * kept + weight), sums, now)
     return dict(list(habits.items())[-MAX_HABITS:])
 
 
@@ -69,12 +71,9 @@ def fields_of(call: TraceNode) -> list[str]:
     """The result's shape: its type, and the names and types of its fields or of its first item's."""
     result = call.output
     record = result[0] if isinstance(result, list) and result else result
-    items = list(record.items())[: MAX_COUNTS - 1] if isinstance(record, dict) else []
+    keys = list(record)[: MAX_COUNTS - 1] if isinstance(record, dict) else []
     # A key with digits or an @ is data, such as an id.
-    return [
-        _type(result),
-        *(f"`{key[:40]}`" for key, _ in items if str(key).replace("-", "").replace("_", "").isalpha()),
-    ]
+    return [_type(result), *[f"`{key[:40]}`" for key in keys if str(key).replace("-", "").replace("_", "").isalpha()]]
 
 
 def log_seconds(step: TraceNode) -> float | None:

@@ -3,8 +3,9 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from spanblame.evidence.baseline.habits import established, observed
 from spanblame.evidence.baseline.samples import Sample
@@ -17,7 +18,7 @@ def lessons_of(sample: Sample, failed: bool = False) -> Iterator[tuple[Subject, 
     for subject, case in sample.cases:
         yield subject, replace(case, failed=True) if failed else case
     for observation in () if failed else sample.observations:
-        yield Subject(sample.service, "tools"), observation
+        yield Subject.of(sample.service, "tools"), observation
 
 
 def by_subject(samples: Iterable[Sample]) -> dict[Subject, list[Any]]:

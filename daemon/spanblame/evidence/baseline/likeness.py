@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from heapq import nlargest
+from itertools import compress
 from typing import Protocol
 
 from spanblame.evidence.baseline.cases import Choice
@@ -37,8 +38,9 @@ class WordLikeness:
         self._shares = [totals[place] / totals.total() for place in range(len(targets))]
         # Most terms are rare, and so have the same counts as many others.
         distinct: dict[tuple[int, ...], tuple[int, ...]] = {}
-        commonest = nlargest(MAX_TERMS, met.items(), key=lambda item: sum(item[1]))
-        self._counts = {term: distinct.setdefault(tuple(counts), tuple(counts)) for term, counts in commonest}
+        kept = list(met) if len(met) <= MAX_TERMS else nlargest(MAX_TERMS, met, key=lambda term: sum(met[term]))
+        rows = map(tuple, map(met.__getitem__, kept))
+        self._counts = {term: distinct.setdefault(row, row) for term, row in zip(kept, rows, strict=True)}
         self._weights: dict[tuple[int, ...], Weights] = {}
 
     def scores(self, choice: Choice, learnt: bool = False) -> list[float]:
@@ -57,10 +59,12 @@ class WordLikeness:
         return sum(self._counts.get(term, ()))
 
     def _weigh(self, counts: tuple[int, ...]) -> Weights:
-        lifts = {at: math.log1p(count / (PRIOR * self._shares[at])) for at, count in enumerate(counts) if count}
-        total = sum(counts) + PRIOR
+        lifts, total, gain = [], sum(counts) + PRIOR, 0.0
+        for at in compress(range(len(counts)), counts):
+            prior = PRIOR * self._shares[at]
+            lifts.append((at, lift := math.log1p(counts[at] / prior)))
+            gain += (counts[at] + prior) * lift
         # The divergence of its targets from those of all terms.
-        gain = sum((counts[at] + PRIOR * self._shares[at]) * lift for at, lift in lifts.items()) / total
-        gain += math.log(PRIOR / total)
-        self._weights[counts] = found = gain * gain, tuple((at, gain * lift) for at, lift in lifts.items())
+        gain = gain / total + math.log(PRIOR / total)
+        self._weights[counts] = found = gain * gain, tuple([(at, gain * lift) for at, lift in lifts])
         return found

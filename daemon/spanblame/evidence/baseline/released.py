@@ -1,12 +1,11 @@
 """Reads `baseline.json`, in which the first release kept the habits of all services."""
 
-import json
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import TypeAdapter
+import msgspec
 
 from spanblame.evidence.baseline.habits import Habit, habit_key
 from spanblame.trace import InputError
@@ -21,10 +20,10 @@ log = logging.getLogger(__name__)
 def released_habits(path: Path, services: Sequence[str]) -> dict[str, dict[str, Habit]]:
     """By service. Spaces part a key's topic, service and tool, so only a known service may have one in its name."""
     try:
-        stored = json.loads(path.read_bytes())
+        stored = msgspec.json.decode(path.read_bytes())
         if stored["version"] > 1:
             raise InputError(f"{path} was written by a newer spanblame; upgrade, or delete it to learn afresh")
-        habits = TypeAdapter(dict[str, Habit]).validate_python(stored["habits"])
+        habits = msgspec.convert(stored["habits"], dict[str, Habit])
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError):

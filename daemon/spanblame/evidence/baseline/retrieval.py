@@ -4,8 +4,10 @@ import math
 from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import chain
 from statistics import fmean, median
+
+from msgspec.structs import replace
 
 from spanblame.evidence.baseline.cases import Search
 from spanblame.evidence.baseline.trend import Trend, is_likelier_a_fault
@@ -37,7 +39,7 @@ class RetrieverModel:
         learnt = [search for search in searches if not search.failed and search.held]
         passages = {search.passage for search in learnt}
         self._passages = len(passages) + 1
-        self._holders = Counter(term for passage in passages for term in passage)
+        self._holders = Counter(chain.from_iterable(passages))
         pairs = [pair for search in learnt for pair in zip(search.terms, search.held, strict=True)]
         self._asked = Counter(term for term, _ in pairs)
         self._in_first = Counter(term for term, held in pairs if held & 1)
@@ -45,7 +47,7 @@ class RetrieverModel:
         rare = [held & 1 for term, held in pairs if self._asked[term] <= 2]
         self._rare_in_first = (sum(rare) + 1) / (len(rare) + 2)
         self._direction = _direction(searches)
-        rows = [self._measures(search, True, learnt=not search.failed) for search in searches]
+        rows = [self.measure(search, learnt=not search.failed) for search in searches]
         columns = {place: [row[place] for row in rows if place in row] for place in WORDS + SCORES}
         self._scales = {place: scale for place, column in columns.items() if (scale := _scale(column))}
         groups = {tuple(place for place in group if place in self._scales) for group in (WORDS + SCORES, WORDS, SCORES)}
@@ -58,7 +60,7 @@ class RetrieverModel:
     def is_weak(self, search: Search, trend: Trend) -> bool:
         """Whether it is more likely a fault than not. Some result is always the weakest, so that alone is no reason."""
         if share := trend.share(search.release):
-            return is_likelier_a_fault(self.support(search, trend.allowances), share)
+            return is_likelier_a_fault(self.support(search, self.measure(search), trend.allowances), share)
         if not any(not held and self.always_found(term) for term, held in zip(search.terms, search.held, strict=False)):
             return False
         rank = self.rank(search, trend.allowances)
@@ -69,13 +71,17 @@ class RetrieverModel:
 
     def rank(self, search: Search, scores_count: bool) -> float | None:
         """The share of past results that were as weak."""
-        measures = self._measures(search, scores_count)
-        places = tuple(place for place in measures if place in self._scales)
-        past = self._sums.get(places, ())
-        return bisect(past, self._sum(measures, places)) / len(past) if len(past) >= MIN_MEASURED else None
+        return self._rank(self.measure(search), scores_count)
 
-    def support(self, search: Search, allowances: bool) -> float | None:
-        rank = self.rank(search, allowances)
+    def measure(self, search: Search, learnt: bool = False) -> Measures:
+        measures = dict(zip(WORDS, self._overlaps(search, learnt), strict=True)) if search.held else {}
+        if search.scores:
+            first, last = (self._direction * score for score in search.scores)
+            measures.update(zip(SCORES, (first, first - last), strict=True))
+        return measures
+
+    def support(self, search: Search, measured: Measures, allowances: bool) -> float | None:
+        rank = self._rank(measured, allowances)
         return None if rank is None else 1 / (UNSEEN + (1 - UNSEEN) * math.exp(-rank / TAIL) / TAIL)
 
     def allowances(self, latest: Sequence[Search]) -> bool:
@@ -88,16 +94,18 @@ class RetrieverModel:
         """What stays true once the recent results are accepted: only the latest, as they set the ranks."""
         return [replace(search, failed=False) for search in recent[-ACCEPTED_CASES:]]
 
-    def _sum(self, measures: Measures, places: tuple[int, ...]) -> float:
-        deviations = ((measures[place] - self._scales[place][0]) / self._scales[place][1] for place in places)
-        return sum(max(-MAX_DEVIATION, min(MAX_DEVIATION, deviation)) for deviation in deviations)
+    def _rank(self, measures: Measures, scores_count: bool) -> float | None:
+        places = tuple([place for place in measures if place in self._scales and (scores_count or place in WORDS)])
+        past = self._sums.get(places, ())
+        return bisect(past, self._sum(measures, places)) / len(past) if len(past) >= MIN_MEASURED else None
 
-    def _measures(self, search: Search, scores_count: bool, learnt: bool = False) -> Measures:
-        measures = dict(zip(WORDS, self._overlaps(search, learnt), strict=True)) if search.held else {}
-        if search.scores and scores_count:
-            first, last = (self._direction * score for score in search.scores)
-            measures.update(zip(SCORES, (first, first - last), strict=True))
-        return measures
+    def _sum(self, measures: Measures, places: tuple[int, ...]) -> float:
+        total = 0.0
+        for place in places:
+            mean, spread = self._scales[place]
+            deviation = (measures[place] - mean) / spread
+            total += deviation if abs(deviation) < MAX_DEVIATION else math.copysign(MAX_DEVIATION, deviation)
+        return total
 
     def _overlaps(self, search: Search, learnt: bool) -> tuple[float, float, float]:
         """The best document's share of the query, the log odds that this is no chance, and minus the share lost.
@@ -105,7 +113,7 @@ class RetrieverModel:
         A term counts by how rare it is in the index, and by how often it was found when it was asked for before.
         """
         ranks = range(max(search.held).bit_length() or 1)
-        overlaps, odds = [0.0 for _ in ranks], [0.0 for _ in ranks]
+        overlaps, odds = [0.0] * len(ranks), [0.0] * len(ranks)
         weights = rarities = lost = odds_if_none = 0.0
         for term, held in zip(search.terms, search.held, strict=True):
             asked, holders = self._asked.get(term, 0) - learnt, self._holders.get(term, 0)

@@ -3,9 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.util import find_spec
+from itertools import chain, repeat
 from operator import mul
+
+from msgspec.structs import replace
 
 from spanblame.evidence.baseline.cases import Choice
 from spanblame.evidence.baseline.likeness import Likeness, WordLikeness
@@ -64,20 +66,24 @@ class RouterModel:
     def usual_target(self, choice: Choice, trend: Trend) -> str | None:
         """Where such requests go, if this one was more likely misrouted than not."""
         share = trend.share(choice.release) or self.usual_share
-        if not is_likelier_a_fault(self.support(choice, trend.allowances), share):
+        if not is_likelier_a_fault(self.support(choice, self.measure(choice), trend.allowances), share):
             return None
         return max(zip(self._likeness.scores(choice), self._targets, strict=True))[1]
 
-    def support(self, choice: Choice, allowances: NewTopics) -> float | None:
+    def measure(self, choice: Choice) -> float | None:
         if choice.target not in self._targets or self._encoder not in (0, choice.encoder):
             return None
-        support = self._support(self._likeness.scores(choice), choice.target, self._sharpness)
-        new_terms = sum((term, choice.target) in allowances for term in choice.terms) if allowances else 0
+        return self._supports(self._likeness.scores(choice), choice.target, [self._sharpness])[0]
+
+    def support(self, choice: Choice, support: float | None, allowances: NewTopics) -> float | None:
+        if support is None or not allowances:
+            return support
+        new_terms = len(allowances.intersection(zip(choice.terms, repeat(choice.target))))
         return max(support, min(1.0, support * BENEFIT**new_terms))
 
     def allowances(self, latest: Sequence[Choice]) -> NewTopics:
         """The past cannot say where a topic belongs that it hardly knew."""
-        pairs = Counter((term, choice.target) for choice in latest for term in choice.terms)
+        pairs = Counter(chain.from_iterable(zip(choice.terms, repeat(choice.target)) for choice in latest))
         least = NEW * len(latest) / max(self._size, 1)
         return frozenset(
             pair
@@ -97,19 +103,17 @@ class RouterModel:
         return [choice for choice in (*past, *accepted) if choice.target not in losers]
 
     def _calibrated(self, choices: Sequence[Choice]) -> tuple[float, float]:
-        past = [(self._likeness.scores(choice, learnt=not choice.failed), choice.target) for choice in choices]
-        fits = {
-            sharpness: likeliest_share([self._support(scores, target, sharpness) for scores, target in past])
-            for sharpness in SHARPNESSES
-        }
+        past = [self._supports(self._likeness.scores(c, learnt=not c.failed), c.target, SHARPNESSES) for c in choices]
+        fits = {sharpness: likeliest_share([row[at] for row in past]) for at, sharpness in enumerate(SHARPNESSES)}
         # Blunt scores can explain any misroute away, so they must fit clearly better to be chosen.
         best = max(fits.values())[0]
         sharpness = max(sharpness for sharpness, (fit, _) in fits.items() if fit >= best - TOLERANCE * abs(best))
         return sharpness, fits[sharpness][1]
 
-    def _support(self, scores: list[float], target: str, sharpness: float) -> float:
-        """It leaves out how common the target is, so a rare one is not suspect for being rare."""
-        best = max(scores)
-        odds = [math.exp(sharpness * (score - best)) for score in scores]
-        mean: float = sum(map(mul, odds, self._shares))
-        return odds[self._targets.index(target)] / mean
+    def _supports(self, scores: list[float], target: str, sharpnesses: Sequence[float]) -> list[float]:
+        """They leave out how common the target is, so a rare one is not suspect for being rare."""
+        best, place, supports = max(scores), self._targets.index(target), []
+        for sharpness in sharpnesses:
+            odds = [math.exp(sharpness * (score - best)) for score in scores]
+            supports.append(odds[place] / sum(map(mul, odds, self._shares)))
+        return supports

@@ -1,7 +1,9 @@
 """What the history may learn from one run. A sample holds names, numbers and hashes, and none of the run's text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from spanblame.evidence.baseline.cases import Case, Choice, Search
 from spanblame.evidence.baseline.habits import Observation, fields_of, habit_key, log_seconds
@@ -17,8 +19,7 @@ MAX_SAMPLED_CALLS = 50
 MAX_SAMPLED_SEARCHES = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(Struct, frozen=True):
     service: str
     trace: int
     observations: tuple[Observation, ...]
@@ -27,9 +28,13 @@ class Sample:
 
 def sample_of(flow: Flow) -> Sample:
     service, trace = flow.trace.service, hashed(flow.trace.trace_id)
-    choices = [("router", router_of(route), choice_of(flow, route)) for route in first_choices(flow)]
-    searches = [("retriever", call.name, search_of(flow, call, True)) for call in flow.searches[:MAX_SAMPLED_SEARCHES]]
-    cases = ((Subject.of(service, kind, name), replace(c, trace=trace)) for kind, name, c in choices + searches if c)
+    cases: list[tuple[Subject, Case]] = []
+    for route in first_choices(flow):
+        if choice := choice_of(flow, route):
+            cases.append((Subject.of(service, "router", router_of(route)), replace(choice, trace=trace)))
+    for call in flow.searches[:MAX_SAMPLED_SEARCHES]:
+        if search := search_of(flow, call, with_passage=True):
+            cases.append((Subject.of(service, "retriever", call.name), replace(search, trace=trace)))
     return Sample(storable(service), trace, tuple(_observations(flow)), tuple(cases))
 
 

@@ -1,5 +1,6 @@
 """Likeness in meaning, from a small ONNX sentence model. It needs the `meaning` extra."""
 
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -26,14 +27,14 @@ class SentenceLikeness:
     def __init__(self, choices: Sequence[Choice], targets: Sequence[str], words: Likeness) -> None:
         self._words, self._targets = words, list(targets)
         choices = sorted(choices[:MAX_VECTORS], key=lambda choice: self._targets.index(choice.target))
-        vectors = np.array([np.frombuffer(choice.vector, np.int8) for choice in choices], np.float32)
+        vectors = np.array(list(map(_vector, choices)), np.float32)
         # Requests to one service have much in common, which tells nothing.
         self._mean = vectors.mean(axis=0)
         self._vectors = _unit(vectors - self._mean)
         self._ends = np.cumsum([sum(choice.target == target for choice in choices) for target in targets])
 
     def scores(self, choice: Choice, learnt: bool = False) -> list[float]:
-        cosines = self._vectors @ _unit(np.frombuffer(choice.vector, np.int8) - self._mean)
+        cosines = self._vectors @ _unit(_vector(choice) - self._mean)
         if learnt:
             cosines[cosines.argmax()] = 0
         nearest = (np.sort(own)[-NEIGHBOURS:].sum() / NEIGHBOURS for own in np.split(cosines, self._ends[:-1]))
@@ -44,13 +45,13 @@ class SentenceLikeness:
 
 
 @lru_cache(maxsize=1)
-def embedding(model: str, text: str) -> bytes:
+def embedding(model: str, text: str) -> str:
     """The mean of its tokens' vectors, in a byte for each dimension."""
     tokenizer, session = load(model)
     ids = np.array([tokenizer.encode(text).ids], np.int64)
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     vector = session.run(None, {put.name: inputs[put.name] for put in session.get_inputs()})[0][0].mean(axis=0)
-    return bytes(np.round(127 * vector / np.abs(vector).max()).astype(np.int8))
+    return urlsafe_b64encode(bytes(np.round(127 * vector / np.abs(vector).max()).astype(np.int8))).decode()
 
 
 @cache
@@ -84,6 +85,10 @@ def _file(model: str, names: Sequence[str]) -> str:
     if not found:
         raise FileNotFoundError(f"it has no {' or '.join(names)}")
     return found
+
+
+def _vector(choice: Choice) -> Any:
+    return np.frombuffer(urlsafe_b64decode(choice.vector), np.int8)
 
 
 def _unit(vectors: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spanblame.evidence.baseline.habits import Habit, habit_key
@@ -20,10 +21,11 @@ class Subject(NamedTuple):
     kind: str
     name: str = ""
 
-    @classmethod
-    def of(cls, service: str, kind: str, name: str = "") -> "Subject":
+    @staticmethod
+    @lru_cache(maxsize=2048)
+    def of(service: str, kind: str, name: str = "") -> "Subject":
         """With names that any database can store."""
-        return cls(storable(service), kind, storable(name))
+        return Subject(storable(service), kind, storable(name))
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Baseline:
 
     def wants(self, service: str) -> bool:
         """Whether another run of the service would be learnt from."""
-        return (storable(service),) not in self.parts
+        return Subject.of(service, "tools")[:1] not in self.parts
 
     def changes_since(self, old: "Baseline") -> Parts:
         """Models are large and seldom change, so a worker is sent only this."""

@@ -6,11 +6,12 @@ last change, whether or not anything announced that change.
 
 import zlib
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter
+import msgspec
+from msgspec.structs import replace
 
 from spanblame.evidence.baseline.cases import Case, Choice, Search
 from spanblame.evidence.baseline.retrieval import RetrieverModel
@@ -31,9 +32,11 @@ class Reference:
     def __init__(self, kind: str, cases: Sequence[Case] = (), packed: bytes = b"") -> None:
         model: Any = MODELS[kind]
         cases = cases[-model.MAX_CASES :]
-        self.kind, self.size, self.packed = kind, len(cases), packed or pack(kind, cases)
+        self.kind, self.size, self.packed = kind, len(cases), packed or pack(cases)
         self.releases = frozenset(case.release for case in cases)
         self.model: Any = model(cases) if len(cases) >= model.MIN_CASES else None
+        # Each recent case is part of many trends.
+        self.measure: Any = self.model and lru_cache(2 * WINDOW)(self.model.measure)
 
     def cases(self) -> list[Case]:
         return unpack(self.kind, self.packed)
@@ -50,9 +53,9 @@ class Track:
 
     def extended(self, cases: Sequence[Case], retracted: Container[int] = ()) -> "Track":
         """`retracted` holds the traces that failed after they had passed."""
-        recent = tuple(
-            replace(case, failed=True) if case.trace in retracted else case for case in (*self.recent, *cases)
-        )
+        recent = (*self.recent, *cases)
+        if retracted:
+            recent = tuple(replace(case, failed=True) if case.trace in retracted else case for case in recent)
         if not self.reference.model:
             # With nothing to judge by, the first cases are taken on trust.
             needed = MODELS[self.reference.kind].MIN_CASES - self.reference.size
@@ -76,12 +79,12 @@ class Track:
         return Track(Reference(self.reference.kind, model.outlasting(self.reference.cases(), self.recent)))
 
     def _joining(self, cases: Sequence[Case]) -> list[Case]:
-        joining = []
+        joining, model, measure = [], self.reference.model, self.reference.measure
         for start in range(0, len(cases), WINDOW):
             window = cases[start : start + WINDOW]
             # A fault that has since been mended may still be in it.
             if not (trend := self._trend_of(window)).has_grown:
-                supports = (self.reference.model.support(case, trend.allowances) for case in window)
+                supports = (model.support(case, measure(case), trend.allowances) for case in window)
                 joining += [
                     replace(case, failed=True) if support is not None and support < MIN_SUPPORT else case
                     for case, support in zip(window, supports, strict=True)
@@ -89,18 +92,16 @@ class Track:
         return joining
 
     def _trend_of(self, cases: Sequence[Case]) -> Trend:
-        return trend_of(self.reference.model, cases, self.reference.releases) if self.reference.model else Trend()
+        reference = self.reference
+        return trend_of(reference.model, reference.measure, cases, reference.releases) if reference.model else Trend()
 
 
-def pack(kind: str, cases: Sequence[Case]) -> bytes:
-    return zlib.compress(_adapter(kind).dump_json(list(cases), exclude_defaults=True), 1)
+def pack(cases: Sequence[Case]) -> bytes:
+    # Hashes seldom repeat, and the search for repeats is what takes the time.
+    packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+    return packer.compress(msgspec.json.encode(cases)) + packer.flush()
 
 
 def unpack(kind: str, packed: bytes) -> list[Case]:
-    return _adapter(kind).validate_json(zlib.decompress(packed))
-
-
-@cache
-def _adapter(kind: str) -> TypeAdapter[list[Case]]:
     cases: Any = list[Choice] if kind == "router" else list[Search]
-    return TypeAdapter(cases, config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+    return list(msgspec.json.decode(zlib.decompress(packed), type=cases))

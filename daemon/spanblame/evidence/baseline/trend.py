@@ -6,7 +6,7 @@ is faulty, it is therefore as likely as `(1 - e) * support + e`. That is all it 
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -28,7 +28,10 @@ class Model(Protocol):
     def allowances(self, latest: Sequence[Any]) -> Any:
         """What is new in the latest cases without being a fault."""
 
-    def support(self, case: Any, allowances: Any) -> float | None:
+    def measure(self, case: Any) -> Any:
+        """The costly part of its support, which no allowance changes."""
+
+    def support(self, case: Any, measured: Any, allowances: Any) -> float | None:
         """None where the past cannot judge the case."""
 
 
@@ -48,13 +51,15 @@ class Trend:
         return self.by_release.get(release, self.overall)
 
 
-def trend_of(model: Model, latest: Sequence[Case], known_releases: frozenset[int]) -> Trend:
+def trend_of(
+    model: Model, measure: Callable[[Case], Any], latest: Sequence[Case], known_releases: frozenset[int]
+) -> Trend:
     # One request that is sent again and again shows no trend.
     latest = list({case.terms: case for case in reversed(latest)}.values())[::-1]
     allowances = model.allowances(latest)
     supports, releases = [], defaultdict(list)
     for case in latest:
-        if (support := model.support(case, allowances)) is not None:
+        if (support := model.support(case, measure(case), allowances)) is not None:
             supports.append(support)
             releases[case.release].append(support)
     by_release = {}
@@ -71,7 +76,13 @@ def is_likelier_a_fault(support: float | None, share: float) -> bool:
 
 def likeliest_share(supports: Sequence[float]) -> tuple[float, float]:
     """Its log-likelihood, and the share."""
-    return max((_likelihood(supports, share), share) for share in SHARES)
+    best = -math.inf, 0.0
+    # It has one peak.
+    for share in SHARES:
+        if (fit := _likelihood(supports, share)) < best[0]:
+            break
+        best = fit, share
+    return best
 
 
 def _grown(supports: list[float], usual: float, clear: float) -> float:

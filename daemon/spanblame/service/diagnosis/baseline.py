@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import structlog
+from msgspec.structs import replace
 
 from spanblame.evidence.baseline import Baseline, Subject
 from spanblame.evidence.baseline.habits import Observation, observed
@@ -35,7 +36,7 @@ RUNS_A_SECOND = 2
 PASSES_BURST, QUIET_SECONDS = 20, 30
 # Lessons go to the ledger once they have waited this long, and sooner if a trend may show or a history is young.
 BATCH_SECONDS, BATCH, YOUNG = 15, 25, 50
-TICK_SECONDS, POLL_SECONDS, START_SECONDS = 0.1, 2, 5
+TICK_SECONDS, YOUNG_SECONDS, POLL_SECONDS, START_SECONDS = 0.1, 0.5, 2, 5
 # Learning rests this many times as long as it has worked.
 REST = 2
 
@@ -62,6 +63,9 @@ class BaselineLearner:
         self._pass_taken_at: dict[str, float] = {}
         self._synced_at = time.monotonic()
         self._passed: OrderedDict[int, list[tuple[Subject, Any]]] = OrderedDict()
+        self._tracks: Counter[str] = Counter()
+        self._services = 0
+        self._has_full_batch = asyncio.Event()
         self._syncing = asyncio.Lock()
 
     async def start(self) -> None:
@@ -94,6 +98,8 @@ class BaselineLearner:
             if self._has_room(subject) and len(self._batches[subject].lessons) < MAX_BURST_RUNS:
                 self._taught[subject] += 1
                 self._batches[subject].lessons.append(lesson)
+                if subject.kind in MODELS and len(self._batches[subject].lessons) >= BATCH:
+                    self._has_full_batch.set()
                 lessons.append((subject, lesson if isinstance(lesson, Observation) else None))
         if lessons and not failed:
             self._passed[sample.trace] = lessons
@@ -104,17 +110,21 @@ class BaselineLearner:
         """The trace had passed, and has now failed."""
         for subject, observation in self._passed.pop(hashed(trace_id), ()):
             self._batches[subject].retracted.add(hashed(trace_id))
-            self._batches[subject].lessons += [observation._replace(weight=-1)] if observation else []
+            self._batches[subject].lessons += [replace(observation, weight=-1)] if observation else []
 
     async def run(self) -> None:
         while True:
             now = time.monotonic()
-            due = [subject for subject, batch in self._batches.items() if self._is_due(subject, batch, now)]
+            due = {subject for subject, batch in self._batches.items() if self._is_due(subject, batch, now)}
             # A stop must not cut a write short, or its lessons would be lost or stored twice.
             rest = await asyncio.shield(self.sync(due)) if due or now > self._synced_at + POLL_SECONDS else 0
             await asyncio.sleep(max(TICK_SECONDS, rest))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(YOUNG_SECONDS):
+                    await self._has_full_batch.wait()
+            self._has_full_batch.clear()
 
-    async def sync(self, subjects: list[Subject] | None = None) -> float:
+    async def sync(self, subjects: set[Subject] | None = None) -> float:
         """Stores the lessons of these subjects, or of all, and reads what others stored. Returns how long to rest."""
         async with self._syncing:
             batches = {s: self._batches.pop(s) for s in list(self._batches) if subjects is None or s in subjects}
@@ -122,6 +132,9 @@ class BaselineLearner:
             for subject, unstored in batches.items():
                 self._batches[subject].lessons[:0] = unstored.lessons
                 self._batches[subject].retracted |= unstored.retracted
+            self._services, self._tracks = 0, Counter()
+            for subject in {*self._held, *self._batches}:
+                self._count(subject)
             if changes := parts | self._refill_quotas():
                 self.baseline = self.baseline.updated(changes)
             return POLL_SECONDS if batches else REST * worked
@@ -132,7 +145,7 @@ class BaselineLearner:
             is_judging = held and held.value.reference.model
             return len(batch.lessons) >= (BATCH if is_judging else MIN_JOINING) or now > batch.since + BATCH_SECONDS
         is_young = self._taught[subject] - len(batch.lessons) < YOUNG
-        return now > batch.since + (POLL_SECONDS / 4 if is_young else BATCH_SECONDS)
+        return now > batch.since + (YOUNG_SECONDS if is_young else BATCH_SECONDS)
 
     def _refill_quotas(self) -> dict[tuple[str, ...], None]:
         now = time.monotonic()
@@ -146,11 +159,19 @@ class BaselineLearner:
     def _has_room(self, subject: Subject) -> bool:
         if subject in self._held or subject in self._batches:
             return True
-        is_tools = subject.kind == "tools"
-        services = [other.service for other in {*self._held, *self._batches} if (other.kind == "tools") == is_tools]
-        if is_tools:
-            return len(services) < MAX_SERVICES
-        return len(services) < MAX_TRACKS and services.count(subject.service) < MAX_SERVICE_TRACKS
+        if subject.kind == "tools":
+            has_room = self._services < MAX_SERVICES
+        else:
+            has_room = self._tracks[subject.service] < MAX_SERVICE_TRACKS and self._tracks.total() < MAX_TRACKS
+        if has_room:
+            self._count(subject)
+        return has_room
+
+    def _count(self, subject: Subject) -> None:
+        if subject.kind == "tools":
+            self._services += 1
+        else:
+            self._tracks[subject.service] += 1
 
     def _exchange(self, batches: dict[Subject, _Batch]) -> tuple[dict[tuple[str, ...], Any], float]:
         """The parts of the snapshot that changed, and the CPU time. It leaves the batches that it could not store."""
@@ -161,7 +182,7 @@ class BaselineLearner:
             revisions = self._history.revisions()
             for subject in held.keys() - revisions.keys():
                 parts |= dict.fromkeys(parts_of(subject, held.pop(subject).value, self.half_life))
-            stale = [s for s, revision in revisions.items() if s not in held or held[s].revision != revision]
+            stale = {s for s, revision in revisions.items() if s not in held or held[s].revision != revision}
             for subject in {*stale, *batches}:
                 try:
                     held[subject] = self._stored(subject, held.get(subject), subject in stale, batches.get(subject))

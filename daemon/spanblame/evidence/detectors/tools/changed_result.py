@@ -26,20 +26,20 @@ def find(flow: Flow) -> Iterator[Report]:
         if not usual or not call.output or call.metadata.get("clipped"):
             continue
         fields = fields_of(call)
-        gone = [name for name in usual.sums if usual.mean(name) > ALWAYS and name not in fields]
-        new = [name for name in fields if name not in usual.sums]
-        if not gone:
+        always = [name for name, total in usual.sums.items() if total > ALWAYS * usual.cases]
+        if not (gone := [name for name in always if name not in fields]):
             continue
+        commonest, new = max(gone, key=usual.mean), [name for name in fields if name not in usual.sums]
         # A result with far fewer fields is more likely a "not found" than a new format.
-        reshaped = new and len(fields) >= sum(usual.mean(name) > ALWAYS for name in usual.sums)
+        reshaped = new and len(fields) >= len(always)
         is_harmed = flow.ended_badly or flow.reply.lacks_information
-        share = f"{usual.sums[gone[0]]:.0f} of {usual.cases:.0f}"
-        verb = "had" if gone[0].startswith("`") else "were"
+        share = f"{usual.sums[commonest]:.0f} of {usual.cases:.0f}"
+        verb = "had" if commonest.startswith("`") else "were"
         yield Report(
             call,
             variant="smaller" if not reshaped else "harmful" if is_harmed else "reshaped",
             fault="changed result",
-            reasoning=f"{share} earlier results of {call.name} {verb} {gone[0]}, "
+            reasoning=f"{share} earlier results of {call.name} {verb} {commonest}, "
             + (f"and this one has {', '.join(new[:3])} instead." if new else "unlike this one."),
             suggestion=f"Map the new result of {call.name} to its old shape, or update the prompt that reads it.",
             quotes=quote(call, call.output),
