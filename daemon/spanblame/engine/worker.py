@@ -8,7 +8,7 @@ from spanblame.engine.context import Context
 from spanblame.engine.conversation.results import Comparison
 from spanblame.engine.evaluate import evaluate, result_of
 from spanblame.engine.revise import State
-from spanblame.trace import AgentTrace, Score, TraceNode
+from spanblame.trace import AgentTrace, Score, ToolDefinition, TraceNode
 from spanblame_otlp.processor import ClosedTrace
 from spanblame_otlp.records import Record
 
@@ -19,10 +19,11 @@ UNPACKED_BYTES = 8 * 2**20
 def prepare(context: Context) -> None:
     """Diagnoses a small failed run, so that no real one waits for plug-ins, lexicons and patterns to load."""
     dialects()
+    search = ToolDefinition("search", parameters={"type": "object", "properties": {"query": {"type": "string"}}})
     nodes = [
-        # A key is too terse to show its language, so it loads every lexicon.
         TraceNode("get_customer", {"id": 7}, {"status": "gold", "email": "ada@example.com"}, kind="tool"),
-        TraceNode("search", {"query": "order 7"}, kind="tool", error="TimeoutError: the request timed out"),
+        TraceNode("search", {"query": "order 7"}, kind="tool", error="ValueError: no such field", definition=search),
+        TraceNode("reply", kind="reason", error="APIError: the server had an error"),
         TraceNode("reply", output="Sorry, I could not find the order of 3 May.", kind="reason"),
     ]
     run = AgentTrace(nodes, question="Where is my order?", answer=nodes[-1].output)

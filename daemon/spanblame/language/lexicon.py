@@ -183,14 +183,16 @@ def _cues_in(text: str, languages: tuple[str, ...]) -> frozenset[str]:
         if short in words:
             words = words.replace(short, full)
     automaton, phrases = _phrases()
-    found: list[str] = []
-    for index in {match[0] for match in automaton.find_matches_as_indexes(words.encode(), True)}:
+    found: set[str] = set()
+    for index in sorted({match[0] for match in automaton.find_matches_as_indexes(words.encode(), True)}):
         language, cues, part, whole = phrases[index]
-        # Most texts have no phrase of another language, so theirs need not be known.
+        if found.issuperset(cues) or part not in words:
+            continue
+        # English comes first, and most texts have no cue beyond its own, so their language need not be known.
         if not languages and language != ENGLISH:
             languages = (ENGLISH, *(_likeliest(text[:SAMPLE_LENGTH]) or _lexicons()))
-        if (language in languages or not languages) and (not whole or (part in words and _wildcards(whole)(words))):
-            found += cues
+        if (language in languages or not languages) and (not whole or _wildcards(whole)(words)):
+            found.update(cues)
     return frozenset(found)
 
 
@@ -200,7 +202,7 @@ def _phrases() -> tuple[Any, list[Phrase]]:
     from ahocorasick_rs import BytesAhoCorasick
 
     anchors, phrases = [], []
-    for language, lexicon in _lexicons().items():
+    for language, lexicon in sorted(_lexicons().items(), key=lambda item: item[0] != ENGLISH):
         edge = " " if lexicon.get("spaced", True) else ""
         for cue in lexicon.keys() - WORD_LISTS:
             cues = (cue, *BROADER.get(cue, ()))

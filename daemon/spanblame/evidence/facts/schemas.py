@@ -8,8 +8,6 @@ from itertools import islice
 from typing import Any
 
 import re2
-from jsonschema import Draft202012Validator, ValidationError, validators
-from referencing import Registry
 
 from spanblame.trace import TraceNode
 
@@ -44,12 +42,17 @@ def breaches(schema: dict[str, Any], value: Any) -> list[str]:
 
 @lru_cache(maxsize=128)
 def _validator(schema: str) -> Any:
+    from referencing import Registry
+
     # An empty registry fetches nothing.
     return _validator_class()(json.loads(schema, object_hook=_disarmed), registry=Registry())
 
 
 @cache
 def _validator_class() -> Any:
+    # It takes long to import, and only a call that went wrong needs it.
+    from jsonschema import Draft202012Validator, ValidationError, validators
+
     def reference(*arguments: Any) -> Any:
         _references_followed.set(_references_followed.get() + 1)
         if _references_followed.get() > MAX_REFERENCES:

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import re2
-from jsonschema import Draft202012Validator, FormatChecker
-from jsonschema.exceptions import best_match
 from pydantic import ValidationError
 
 from spanblame.evidence.facts.schemas import QUIET, UNCHECKED
@@ -15,15 +13,9 @@ from spanblame.settings.policies import PolicyFile
 from spanblame.settings.yaml_file import read_yaml
 from spanblame.trace import InputError
 
-KEYWORDS = {*Draft202012Validator.VALIDATORS, "then", "else", "minContains", "maxContains"}
+# What the dialect has beside the keywords that have a validator of their own.
+COMPANIONS = {"then", "else", "minContains", "maxContains"}
 REMARKS = {"$schema", "$comment", "title", "description", "default", "examples"}
-# The dialect's own meta-schema, which the anchor makes refuse other keywords at every depth.
-STRICT = {
-    "$id": "urn:spanblame:policy",
-    "$dynamicAnchor": "meta",
-    "$ref": Draft202012Validator.META_SCHEMA["$id"],
-    "propertyNames": {"enum": sorted((KEYWORDS | REMARKS) - {*UNCHECKED, "$ref", "format"})},
-}
 
 
 def read_policies(path: Path) -> PolicyFile:
@@ -45,11 +37,22 @@ def read_policies(path: Path) -> PolicyFile:
 
 
 def _problem_in(schema: dict[str, Any]) -> str | None:
+    from jsonschema import Draft202012Validator, FormatChecker
+    from jsonschema.exceptions import best_match
+
+    keywords = {*Draft202012Validator.VALIDATORS, *COMPANIONS, *REMARKS} - {*UNCHECKED, "$ref", "format"}
+    # The dialect's own meta-schema, which the anchor makes refuse other keywords at every depth.
+    strict = {
+        "$id": "urn:spanblame:policy",
+        "$dynamicAnchor": "meta",
+        "$ref": Draft202012Validator.META_SCHEMA["$id"],
+        "propertyNames": {"enum": sorted(keywords)},
+    }
     formats = FormatChecker(())
     formats.checks("regex", re2.error)(lambda pattern: not isinstance(pattern, str) or re2.compile(pattern, QUIET))
-    error = best_match(Draft202012Validator(STRICT, format_checker=formats).iter_errors(schema))
+    error = best_match(Draft202012Validator(strict, format_checker=formats).iter_errors(schema))
     if error is None:
         return None
-    is_keyword = error.schema is STRICT["propertyNames"]
+    is_keyword = error.schema is strict["propertyNames"]
     message = f"{error.instance!r} is not a JSON Schema keyword that is checked" if is_keyword else error.message
     return "".join(f".{part}" for part in error.absolute_path) + f": {message}"

@@ -90,7 +90,7 @@ def keys_in(text: str) -> list[str]:
 
 
 def squash(text: str) -> str:
-    return "".join(filter(str.isalnum, text)).lower()
+    return (text if text.isalnum() else "".join(filter(str.isalnum, text))).lower()
 
 
 def shape(identifier: str) -> str:

@@ -116,5 +116,10 @@ class Utterance:
 
     def retells(self, text: str, known: str = "") -> bool:
         """It has a number of the text, or over a third of its words, apart from those that were known before."""
-        news = terms(text) - terms(known)
-        return 3 * len(shared(news, self.text)) > len(news) or bool(numbers(text) - numbers(known) & numbers(self.text))
+        if (told := numbers(text) & numbers(self.text)) and told - numbers(known):
+            return True
+        words = terms(text)
+        if not (found := shared(words, self.text)):
+            return False
+        old = terms(known)
+        return 3 * len(found - old) > len(words - old)

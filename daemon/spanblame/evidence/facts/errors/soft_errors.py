@@ -41,19 +41,20 @@ def in_context(flow: "Flow", call: TraceNode, outcome: Outcome) -> Outcome | Non
 
 def _may_be_a_failure(flow: "Flow", call: TraceNode, notice: Outcome) -> bool:
     reply = flow.reply
+    if call.routes_to:
+        return False
     if not flow.answer:
         # With no answer to go by, only a retry shows that the model took it for one.
         could_be = notice.kind == "outage" and flow.was_retried(call)
     elif notice.kind == "refused":
         could_be = flow.role(call) == "action"
     elif notice.kind == "error":
-        is_last = flow.reader(call) is flow.writer or flow.was_retried(call)
-        could_be = is_last and reply.brings_bad_news is not False
+        could_be = reply.brings_bad_news is not False and (flow.reader(call) is flow.writer or flow.was_retried(call))
         could_be = could_be and technical_cues_in(notice.remark).isdisjoint({"success", "pending"})
     else:
         is_unserved = reply.gives_up or (notice.beside == "nothing" and reply.brings_bad_news)
         could_be = is_unserved or None in leaves(call.output) or is_empty(call) or not flow.rests_on(call)
-    if not could_be or call.routes_to:
+    if not could_be:
         return False
     # A ticket, an article or a delegate's reply may be about anything, so its wording proves nothing.
     is_entry = notice.kind != "bad_request" and longest_list(call.output) and not has_code(notice.remark)
@@ -124,10 +125,12 @@ def _hints_at_an_outage(flow: "Flow", call: TraceNode, outcome: Outcome) -> bool
 def _is_business_rule(flow: "Flow", call: TraceNode, outcome: Outcome) -> bool:
     """Backends report limits and typing mistakes as validation errors too. Those are explained to the user."""
     remark, reply, sent = outcome.remark, flow.reply, arguments_of(call)
+    if reply.says("field", "machine"):
+        return False
     cues = technical_cues_in(remark)
     is_a_change = "renamed" in cues or ("retired" in cues and ("field" in cues or names_in(remark)))
     faults_the_form = {"field", "complaint"} <= cues and not LIMIT.search(remark)
-    if is_a_change or faults_the_form or reply.says("field", "machine"):
+    if is_a_change or faults_the_form:
         return False
     told = set(LIMIT.findall(remark)).intersection(LIMIT.findall(flow.answer))
     gives_the_limit = bool(told and told.difference(LIMIT.findall(f"{flow.question} {as_text(sent)}")))
