@@ -1,7 +1,6 @@
 """Receives OTLP/gRPC as raw bytes, and answers gRPC health checks."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -49,6 +48,7 @@ class GrpcReceiver:
         self._on_refused = on_refused
         self._limiter = limiter
         self._last_sizes: dict[str, int] = {}
+        self._reads: set[asyncio.Timeout] = set()
         self._server: grpc.aio.Server | None = None
 
     async def start(self) -> None:
@@ -94,7 +94,8 @@ class GrpcReceiver:
             # that is taken out, its other requests count as the largest.
             peer = context.peer()
             async with self._limiter.turn(self._last_sizes.pop(peer, base.MAX_REQUEST_BYTES), whole=True) as hold:
-                request = await _read(context, hold)
+                request = await self._read(context)
+                hold(len(request))
                 if len(self._last_sizes) >= PEERS_REMEMBERED:
                     self._last_sizes.clear()
                 self._last_sizes[peer] = len(request)
@@ -108,12 +109,18 @@ class GrpcReceiver:
         context.set_details(message)
         return b""
 
-
-async def _read(context: Any, hold: Callable[[int], None]) -> bytes:
-    async with asyncio.timeout(base.READ_SECONDS):
-        request = await context.read()
-    if not isinstance(request, bytes):
-        # gRPC has already ended the call, and does not tell us which of these it was.
-        raise Refusal(Reason.INCOMPLETE, "the request was too large, badly compressed or abandoned")
-    hold(len(request))
-    return request
+    async def _read(self, context: Any) -> bytes:
+        async with asyncio.timeout(base.READ_SECONDS) as deadline:
+            self._reads.add(deadline)
+            try:
+                request = await context.read()
+            finally:
+                self._reads.discard(deadline)
+        if not isinstance(request, bytes):
+            # gRPC has already ended the call, and does not tell us which of these it was.
+            raise Refusal(Reason.INCOMPLETE, "the request was too large, badly compressed or abandoned")
+        # Others that are on their way may be as large, and gRPC takes three times a message's size to hand it over.
+        for other in self._reads if len(request) > base.MAX_BYTES_IN_FLIGHT // 2 else ():
+            if not other.expired():
+                other.reschedule(0)
+        return request

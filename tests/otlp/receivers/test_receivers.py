@@ -205,3 +205,15 @@ async def test_a_body_is_not_inflated_past_the_bytes_that_may_be_in_flight(monke
     small, large = (gzip.compress(spans("x" * size).SerializeToString()) for size in (2**17, 2**21))
     async with receiving(HttpReceiver) as (port, _):
         assert [(await post(port, body, encoding="gzip")).status_code for body in (large, small)] == [503, 200]
+
+
+async def test_a_very_large_grpc_request_ends_the_reads_that_it_overtook(monkeypatch):
+    monkeypatch.setattr(base, "RESERVE_SECONDS", 0)
+    async with receiving(GrpcReceiver) as (port, _), grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:
+        stalled = channel.stream_unary(f"/{SERVICES[Signal.TRACES]}/Export")()
+        await stalled.wait_for_connection()
+        assert await call(port, ONE_SPAN) == b""
+        assert not stalled.done()
+        assert await call(port, spans("x" * 41 * 2**20).SerializeToString()) == b""
+        assert await stalled.code() is grpc.StatusCode.UNAVAILABLE
+        assert retry_hint(await stalled.trailing_metadata()) == 1
