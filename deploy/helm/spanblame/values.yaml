@@ -33,7 +33,7 @@ storage:
 
 # A CPU limit sets the number of workers, which is two or three. For more, set config.diagnosis.workers and add memory.
 resources:
-  requests: {cpu: "1", memory: 768Mi}
+  requests: {cpu: "1", memory: 512Mi}
   limits: {memory: 2Gi}
 
 podAnnotations: {}

@@ -46,7 +46,7 @@ def largest_requests(rig, count=16):
 
     with ThreadPoolExecutor(count) as threads:
         list(threads.map(send, range(count)))
-    return _goes_on(rig, cap=2048)
+    return _goes_on(rig, cap=512)
 
 
 def densest_request(rig):
