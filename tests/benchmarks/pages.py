@@ -15,11 +15,13 @@ from pathlib import Path
 
 from starlette.testclient import TestClient
 
+from spanblame.engine.entries import entry_of
 from spanblame.ledger import Ledger, View
 from spanblame.ledger.traffic.counts import slot
 from spanblame.ledger.writing.batch import Batch, store
 from spanblame.ledger.writing.rows import RowBuilder
 from spanblame.settings import Settings
+from spanblame.settings.privacy import Privacy
 from spanblame.trace.verdict import FIX_TYPES
 from spanblame.web import create_app
 from tests.support.verdicts import failed
@@ -32,19 +34,22 @@ REPEATS = 5
 
 
 def fill(ledger, count):
-    chance, models = random.Random(1), Batch()
+    chance, models = random.Random(1), Batch("models")
     for number in range(INCIDENTS):
         # Random text, so that a stored run compresses to about the size of a real one.
         about = {"service": f"service-{number % SERVICES}", "result": chance.randbytes(900).hex()}
-        RowBuilder().add(models, failed(FIX_TYPES[number % 6], f"fault {number}", **about), 0, False)
-    kinds, weights = list(models.failures.values()), [1 / rank**1.2 for rank in range(1, INCIDENTS + 1)]
+        verdict = failed(FIX_TYPES[number % 6], f"fault {number}", **about)
+        RowBuilder().add(models, entry_of(verdict, "first", Privacy()), time.time())
+    kinds, weights = models.failures, [1 / rank**1.2 for rank in range(1, INCIDENTS + 1)]
     start = time.time() - SPAN_SECONDS
     for first in range(0, count, BATCH):
-        batch = Batch()
+        batch = Batch(str(first))
         for number, kind in enumerate(chance.choices(kinds, weights, k=min(BATCH, count - first)), first):
-            own = {"trace_id": chance.randbytes(16).hex(), "at": start + SPAN_SECONDS * number / count}
-            row = kind.row | own | {"lot": chance.random()}
-            batch.failures[row["trace_id"]] = replace(kind, row=row)
+            # The pages link to the id in the stored run, and the newest is looked up.
+            trace_id = chance.randbytes(16).hex() if number < count - 1 else kind.row["trace_id"]
+            own = {"trace_id": trace_id, "at": start + SPAN_SECONDS * number / count}
+            row = kind.row | own
+            batch.failures.append(replace(kind, row=row, started_at=row["at"]))
             batch.amounts[slot("traces", row["at"], row["service"], "evidence")] += PASSES_A_FAILURE
             if number % 2:
                 sampled = {key: row[key] for key in ("trace_id", "at", "service", "lot")}
@@ -52,7 +57,7 @@ def fill(ledger, count):
         store(ledger.database, batch)
 
 
-def measure(ledger):
+def measure(ledger, windows=("1h", "6h", "24h", "7d", "30d")):
     client = TestClient(create_app(ledger, Settings(), "token"), headers={"Authorization": "Bearer token"})
     largest = ledger.incidents.page(View()).items[0]
     trace_id = ledger.diagnoses.page(View()).items[0].verdict.trace_id
@@ -60,12 +65,9 @@ def measure(ledger):
     nothing = "service=service-0&fix_type=tool_schema"
     paths = ["/?", "/?service=service-0&fix_type=prompt&", "/incidents?", f"/incidents/{largest.id}?", "/traces?"]
     paths += [f"/traces?incident={largest.id}&", f"/traces?{nothing}&", f"/traces/{trace_id}?"]
-    slowest = 0
+    paths += ["/api/v1/diagnoses?", "/api/v1/incidents?"]
     for path in paths:
-        times = {window: median_ms(client, f"{path}window={window}") for window in ("1h", "6h", "24h", "7d", "30d")}
-        print(f"{path[:48]:48}", *(f"{window:>4} {ms:4.0f} ms" for window, ms in times.items()))
-        slowest = max(slowest, *times.values())
-    return slowest
+        yield path, {window: median_ms(client, f"{path}window={window}") for window in windows}
 
 
 def median_ms(client, path):
@@ -84,7 +86,10 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Ledger(options.url or Path(folder, "ledger.sqlite")) as ledger:
         fill(ledger, options.diagnoses)
-        slowest = measure(ledger)
+        slowest = 0
+        for path, times in measure(ledger):
+            print(f"{path[:48]:48}", *(f"{window:>4} {ms:4.0f} ms" for window, ms in times.items()))
+            slowest = max(slowest, *times.values())
     print(f"With {options.diagnoses:,} diagnoses the slowest page takes {slowest:.0f} ms; the limit is {LIMIT_MS}.")
     sys.exit(slowest > LIMIT_MS)
 

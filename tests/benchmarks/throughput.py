@@ -36,11 +36,12 @@ class Discarding(Sink):
 
 
 @contextlib.contextmanager
-def running():
+def running(**settings):
+    settings |= {"diagnosis__workers": None, "assembly__quiet": "1s", "assembly__idle": "2s"}
     with (
         tempfile.TemporaryDirectory() as folder,
         Discarding() as sink,
-        InProcess(folder, [sink], diagnosis__workers=None, assembly__quiet="1s", assembly__idle="2s") as daemon,
+        InProcess(folder, [sink], **settings) as daemon,
     ):
         yield daemon
 
