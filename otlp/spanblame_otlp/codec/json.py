@@ -8,10 +8,13 @@ import base64
 import json
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from types import GenericAlias
+from typing import Any, TypedDict
 
+import msgspec
 from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.message import Message
@@ -34,6 +37,7 @@ MAX_DEPTH = 100
 """Nesting in OTLP/JSON: that record is rejected."""
 # Stands in for a record that cannot be read. It is no valid message, so `records.split` rejects and counts it.
 UNREADABLE = b"\xff"
+CACHED_KEY_LENGTH = 200
 
 _MALFORMED = (ValueError, TypeError, AttributeError, ArithmeticError, struct.error)
 _VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
@@ -52,17 +56,37 @@ def from_json(signal: Signal, document: Any) -> bytes:
 
 def from_json_text(signal: Signal, body: bytes) -> bytes:
     try:
-        document = json.loads(body or b"{}", object_hook=_let_other_threads_run)
+        return from_json(signal, parse(body or b"{}", _outline(REQUESTS[signal].DESCRIPTOR)))
     except RecursionError as error:
         raise UndecodableError("this JSON nests too deep") from error
+
+
+def parse(text: Any, outline: Any = Any) -> Any:
+    """msgspec is twice as quick, but refuses a bare NaN, half an emoji, and encodings other than UTF-8."""
+    try:
+        with suppress(ValueError):
+            return msgspec.json.decode(text, type=outline)
+        return json.loads(bytes(text), object_hook=_let_other_threads_run)
     except ValueError as error:
         raise UndecodableError(f"this is not JSON: {error}") from error
-    return from_json(signal, document)
 
 
 def _let_other_threads_run(value: Any) -> Any:
     """The parser is C, and would hold the interpreter lock to the end if it never called Python."""
     return value
+
+
+@cache
+def _outline(descriptor: Any) -> Any:
+    """A type that leaves each record as text until it is encoded, since parsed JSON is several times the size."""
+    if descriptor.name in RECORD_TYPES:
+        return msgspec.Raw
+    kinds = {
+        key: GenericAlias(list, _outline(field.message_type)) if field.is_repeated else Any
+        for field in descriptor.fields
+        for key in (field.name, field.json_name)
+    }
+    return TypedDict(descriptor.name, kinds, total=False)  # type: ignore[operator]
 
 
 def to_json(signal: Signal, request: bytes) -> dict[str, Any]:
@@ -116,7 +140,34 @@ def _encoder(field: Any) -> Encoder:
             raise TypeError
         return b"".join([one(value, depth) for value in values])
 
-    return many
+    def attributes(values: Any, depth: int) -> bytes:
+        """Most of any request is attributes that hold one string, so these skip the walk through two messages."""
+        if type(values) is not list or depth >= MAX_DEPTH:
+            return many(values, depth)
+        parts: list[bytes] = []
+        for value in values:
+            try:
+                if len(held := value["value"]) == 1 and "stringValue" in held:
+                    data = held["stringValue"].encode()
+                    parts += _before_text(number, value["key"], len(data)), data
+                    continue
+            except (KeyError, *_MALFORMED):
+                pass
+            parts.append(one(value, depth))
+        return b"".join(parts)
+
+    number = field.number
+    return attributes if field.message_type and field.message_type.name == "KeyValue" else many
+
+
+@lru_cache(maxsize=2**12)
+def _before_text(number: int, key: str, size: int) -> bytes:
+    """An attribute's bytes up to its string. A long key raises, so that it is not kept."""
+    if len(key) > CACHED_KEY_LENGTH:
+        raise ValueError
+    value = b"\x0a" + varint(size)
+    head = b"\x0a" + _string(key) + b"\x12" + varint(len(value) + size) + value
+    return varint(number << 3 | _SIZED) + varint(len(head) + size) + head
 
 
 def _nested(field: Any) -> Encoder:
@@ -125,6 +176,7 @@ def _nested(field: Any) -> Encoder:
 
     def encode(value: Any, depth: int) -> bytes:
         try:
+            value = parse(value) if is_record and type(value) is msgspec.Raw else value
             body = b"" if value is None else _message(descriptor, value, depth)
         except _MALFORMED:
             if not is_record:
@@ -132,20 +184,7 @@ def _nested(field: Any) -> Encoder:
             body = UNREADABLE
         return tag + varint(len(body)) + body
 
-    def encode_attribute(value: Any, depth: int) -> bytes:
-        """Most of any request is attributes that hold one string, so these skip the walk through two messages."""
-        try:
-            key, [(kind, text)] = value["key"].encode(), value["value"].items()
-            data = text.encode() if kind == "stringValue" and depth < MAX_DEPTH else None
-        except (KeyError, ValueError, TypeError, AttributeError):
-            data = None
-        if data is None:
-            return encode(value, depth)
-        size = varint(len(data))
-        head = b"\x0a%b%b\x12%b\x0a%b" % (varint(len(key)), key, varint(1 + len(size) + len(data)), size)
-        return b"".join((tag, varint(len(head) + len(data)), head, data))
-
-    return encode_attribute if descriptor.name == "KeyValue" else encode
+    return encode
 
 
 def _scalar(field: Any) -> Encoder:
@@ -186,7 +225,7 @@ def _id(text: str) -> bytes:
 
 
 def _integer(value: Any, low: int = -(2**64), high: int = 2**64) -> int:
-    number = Decimal(value) if isinstance(value, str) else value
+    number = (int(value) if value.isdecimal() else Decimal(value)) if isinstance(value, str) else value
     if not low <= number < high or number != int(number):
         raise ValueError
     return int(number)

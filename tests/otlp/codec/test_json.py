@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spanblame_otlp.codec.json import from_json, to_json
+from spanblame_otlp.codec.json import from_json, from_json_text, to_json
 from spanblame_otlp.records import Signal, UndecodableError, join, split
 from tests.otlp.wire import TRACE_ID, spans
 
@@ -97,3 +97,17 @@ def test_an_error_names_the_key_and_not_the_value():
     with pytest.raises(UndecodableError, match="scopeSpans") as raised:
         from_json(Signal.TRACES, {"resourceSpans": [{"scopeSpans": "private"}]})
     assert "private" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "odd", ['"droppedLinksCount": 0', '"a": NaN', '"a": 1e999', r'"traceState": "\ud83d"', '"a": 1' + "0" * 30]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_text_gives_what_its_parsed_form_does(odd, encoding):
+    request = spans("plan", "act")
+    request.resource_spans[0].scope_spans[0].spans[0].attributes.add(key="k" * 300).value.string_value = "é"
+    text = json.dumps(to_json(Signal.TRACES, request.SerializeToString())).replace('"name"', f'{odd}, "name"')
+    encoded = from_json_text(Signal.TRACES, text.encode(encoding))
+    assert encoded == from_json(Signal.TRACES, json.loads(text))
+    first, _ = (Span.FromString(record.payload) for record in split(Signal.TRACES, encoded).records)
+    assert first.attributes == request.resource_spans[0].scope_spans[0].spans[0].attributes
