@@ -1,4 +1,4 @@
-"""`diagnose` shares a long job out to workers, and gives what it would have given alone."""
+"""The commands share a long job out to workers, and give what they would have given alone."""
 
 import gzip
 
@@ -6,8 +6,10 @@ import pytest
 
 from spanblame.library import streaming
 from spanblame.workers import parallel, pool
-from tests.support.cli import saved, spanblame
+from tests.support.cli import FORMATS, saved, spanblame
 from tests.support.runs import healthy, outage
+
+DOMAINS = FORMATS.parent / "domains"
 
 
 @pytest.fixture
@@ -43,3 +45,19 @@ def test_a_bad_line_is_named_by_its_place_in_the_whole_file(tmp_path, calls):
     path.write_text(path.read_text() + '{"resourceSpans": [}\n' + path.read_text())
     result = spanblame("diagnose", path)
     assert (result.code, result.out) == (2, "") and "line 13" in result.err
+
+
+def test_eval_and_dataset_give_with_workers_what_they_give_alone(tmp_path, request):
+    folders = [DOMAINS / "pydantic-ai-native-fr", DOMAINS / "strands-native-en", DOMAINS / "pydantic-ai-native-fr"]
+
+    def outputs(name):
+        spanblame("dataset", folders[0] / "traces.jsonl.gz", "--output", tmp_path / name)
+        written = {path.name: path.read_text() for path in (tmp_path / name).iterdir()}
+        return written, spanblame("eval", *folders, "--format", "json").rows
+
+    written, [report] = alone = outputs("alone")
+    labelled = sum(len((folder / "labels.jsonl").read_text().splitlines()) for folder in folders)
+    assert written and len(report["runs"]) == labelled
+    calls = request.getfixturevalue("calls")
+    assert outputs("shared") == alone
+    assert {type(result) for [result] in calls} == {list, dict}

@@ -52,9 +52,11 @@ def results(output: Path | None = None) -> Iterator[Console]:
 
 
 def print_json(console: Console, value: Any) -> None:
+    line = json.dumps(value, default=str)
     # Traces can hold NaN, which JSON cannot.
-    finite = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
-    print(json.dumps(finite), file=console.file)
+    if "NaN" in line or "Infinity" in line:
+        line = json.dumps(json.loads(line, parse_constant=lambda _: None))
+    print(line, file=console.file)
 
 
 def remark(text: str) -> None:

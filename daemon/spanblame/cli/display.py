@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from spanblame.cli.console import plain
+from spanblame.cli.layout import Fields, Line
 from spanblame.masking import Mask, mask_of
 from spanblame.trace import AgentTrace, Attribution, Culprit, Finding, TraceNode, as_text
-from spanblame.trace.report import rows, score_of
+from spanblame.trace.report import printable, rows, score_of
 
 OUTCOME_STYLES = {"failed": "bold red", "passed": "bold green", "unscored": "bold yellow"}
 SEVERITY_STYLES = {"primary": "bold red", "contributing": "yellow", "minor": "dim"}
@@ -26,10 +26,12 @@ def trace_view(trace: AgentTrace) -> RenderableType:
     heading = f"{trace.service}  {len(trace.nodes)} steps  {trace.tokens} tokens" + (
         "" if trace.whole else "  not whole"
     )
-    lines = [Text.assemble(plain(trace.trace_id or "trace", "bold"), "  ", plain(heading, "dim"))]
+    lines: list[RenderableType] = [Text.assemble(plain(trace.trace_id or "trace", "bold"), "  ", plain(heading, "dim"))]
     for node, guide in _outline(trace):
         said = node.error or as_text(node.output)
-        lines.append(_one_line(_step(node, node.name, guide), "  ", plain(said, "red" if node.error else "dim", 200)))
+        lines.append(
+            Line([*_step(node, node.name, guide), ("  " + printable(said, 200), "red" if node.error else "dim")])
+        )
     return Group(*lines, field_table(Question=trace.question, Answer=trace.answer), "")
 
 
@@ -41,10 +43,8 @@ def verdict_view(verdict: Attribution, *, explain: bool = False) -> RenderableTy
     if verdict.trace and verdict.culprits:
         parts.append(field_table(Question=verdict.trace.question and mask(verdict.trace.question)))
         parts += _marked_tree(verdict.trace, verdict.culprits, mask)
-    table = field_table()
-    for label, text in rows(verdict, MAX_CULPRITS):
-        table.add_row(label, plain(text, ROW_STYLES.get(label, "")))
-    parts += [table] if table.rows else []
+    if told := [(label, plain(text, ROW_STYLES.get(label, ""))) for label, text in rows(verdict, MAX_CULPRITS)]:
+        parts.append(Fields(told))
     if explain:
         parts.append(_findings(verdict, mask))
     return Group(*parts, "") if len(parts) > 1 else parts[0]
@@ -59,32 +59,28 @@ def _outline(trace: AgentTrace) -> Iterator[tuple[TraceNode, str]]:
         yield node, "".join(lanes[1 : min(depth, MAX_INDENT + 1)]) + branch if depth else ""
 
 
-def _marked_tree(trace: AgentTrace, culprits: Sequence[Culprit], mask: Mask) -> Iterator[Text]:
+def _marked_tree(trace: AgentTrace, culprits: Sequence[Culprit], mask: Mask) -> Iterator[Line]:
     unmarked = {culprit.node_id: culprit for culprit in culprits}
     steps = [(node, guide, unmarked.pop(node.span_id, None)) for node, guide in _outline(trace)]
     marked = [index for index, (_, _, culprit) in enumerate(steps) if culprit]
     near = {index + offset for index in marked for offset in range(-NEIGHBOURS, NEIGHBOURS + 1)} | {0}
     for index, (node, guide, culprit) in enumerate(steps):
         if len(steps) <= WHOLE_TREE_STEPS or index in near:
-            mark = Text(f"  ◀ {culprit.severity}", SEVERITY_STYLES[culprit.severity]) if culprit else ""
-            yield _one_line(_step(node, mask(node.name), guide), Text("  error" if node.error else "", "red"), mark)
+            marks = [("  error", "red")] if node.error else []
+            marks += [(f"  ◀ {culprit.severity}", SEVERITY_STYLES[culprit.severity])] if culprit else []
+            yield Line([*_step(node, mask(node.name), guide), *marks])
         elif index - 1 in near:
-            yield Text("  ⋮", "dim")
+            yield Line([("  ⋮", "dim")])
 
 
-def _step(node: TraceNode, name: str, guide: str) -> Text:
-    line = Text.assemble(("  " + guide, "dim"), plain(name, limit=60), "  ", (node.kind, KIND_STYLES[node.kind]))
+def _step(node: TraceNode, name: str, guide: str) -> Iterator[tuple[str, str]]:
+    yield from (("  " + guide, "dim"), (printable(name, 60) + "  ", ""), (node.kind, KIND_STYLES[node.kind]))
     if node.started_at is not None and node.ended_at is not None:
         seconds = max(node.ended_at - node.started_at, 0)
-        line.append(f" {seconds:.1f} s" if seconds >= 1 else f" {seconds * 1000:.0f} ms", "dim")
-    return line
+        yield f" {seconds:.1f} s" if seconds >= 1 else f" {seconds * 1000:.0f} ms", "dim"
 
 
-def _one_line(*parts: Text | str) -> Text:
-    return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
-
-
-def _findings(verdict: Attribution, mask: Mask) -> Table:
+def _findings(verdict: Attribution, mask: Mask) -> Fields:
     names = {node.id: node.name for node in verdict.trace.nodes} if verdict.trace else {}
 
     def told(finding: Finding) -> str:
@@ -92,17 +88,9 @@ def _findings(verdict: Attribution, mask: Mask) -> Table:
         where = f"{finding.detector} at {names.get(finding.node_id, finding.node_id)}, strength {finding.strength:.2f}"
         return mask(f"{where}. {finding.reasoning}{dropped}")
 
-    table = field_table(Findings=None if verdict.findings else "No detector saw anything.")
-    for finding in verdict.findings:
-        table.add_row("Finding", plain(told(finding), "dim" if finding.suppressed else ""))
-    return table
+    listed = [("Finding", plain(told(finding), "dim" if finding.suppressed else "")) for finding in verdict.findings]
+    return Fields(listed) if listed else field_table(Findings="No detector saw anything.")
 
 
-def field_table(**fields: str | None) -> Table:
-    table = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
-    table.add_column(style="dim", width=12)
-    table.add_column(overflow="fold")
-    for label, text in fields.items():
-        if text:
-            table.add_row(label, plain(text, limit=300))
-    return table
+def field_table(**fields: str | None) -> Fields:
+    return Fields([(label, plain(text, limit=300)) for label, text in fields.items() if text])

@@ -1,27 +1,35 @@
 """Opens saved traces, and an engine for them, for the commands that work on files."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain
+from itertools import tee
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
-from spanblame.cli.console import progress, remark, waiting
+from spanblame.cli.console import Item, progress, remark, waiting
 from spanblame.engine import Engine
 from spanblame.engine.model_stage import wants_model
 from spanblame.formats import Saved, load_files, open_files
-from spanblame.library.offline import assess_all, open_engine, scores_for
-from spanblame.library.streaming import assess_stored, outline, read_lines
+from spanblame.library.offline import assess_all, learn_scores, open_engine
+from spanblame.library.streaming import Keep, assess_stored, list_traces, read_lines
 from spanblame.scoring.rubrics import read_rubric
 from spanblame.scoring.usage import remedy
 from spanblame.settings import Settings
 from spanblame.trace import Attribution, Score, Spend
 from spanblame.workers.parallel import Parallel, in_threads
 
-NO_TRACE = "No agent trace found: no span is a model call, tool call, retrieval or agent."
 # Verdicts in line for each call that the model may have in flight. Most need none.
 AHEAD_OF_MODEL = 32
+
+
+class Source(NamedTuple):
+    """Files whose records are joined by trace id, and the traces that are wanted, if not all."""
+
+    files: Sequence[str]
+    only: Container[str] | None = None
 
 
 def read_traces(files: Sequence[str] | None) -> list[Saved]:
@@ -29,11 +37,15 @@ def read_traces(files: Sequence[str] | None) -> list[Saved]:
 
 
 def stream_traces(files: Sequence[str], *, shows_progress: bool = True) -> Iterator[Saved]:
-    saved = None
-    for saved in progress(load_files(files), "Reading", shown=shows_progress):
-        yield saved
-    if saved is None:
-        remark(NO_TRACE)
+    return or_remark(progress(load_files(files), "Reading", shown=shows_progress))
+
+
+def or_remark(traces: Iterable[Item]) -> Iterator[Item]:
+    trace = None
+    for trace in traces:
+        yield trace
+    if trace is None:
+        remark("No agent trace found: no span is a model call, tool call, retrieval or agent.")
 
 
 def engine_for(
@@ -43,29 +55,32 @@ def engine_for(
 
 
 def diagnose_all(engine: Engine, traces: Sequence[Saved], scores: Sequence[Sequence[Score]]) -> list[Attribution]:
-    _remark_on_scores(engine, (saved.trace.service for saved in traces), scores)
+    _remark_on_scores(engine, zip((saved.trace.service for saved in traces), scores, strict=True))
     return list(progress(_consulted(engine, assess_all(engine.context, traces, scores)), "Diagnosing", len(traces)))
 
 
 @contextmanager
 def diagnose_files(
-    engine: Engine, files: Sequence[str], score: float | None, *, shows_progress: bool
-) -> Iterator[Iterator[Attribution]]:
-    """Checks the files, and then gives their verdicts as they come."""
-    conversations: list[tuple[str, str | None]] = []
-
-    def outlines() -> Iterator[Saved]:
-        for saved in map(outline, store):
-            conversations.append((saved.trace.service, saved.trace.conversation_id))
-            yield saved
-
+    engine: Engine, sources: Sequence[Source], score: float | None, keep: Keep, *, shows_progress: bool = True
+) -> Iterator[Iterator[tuple[int, Attribution]]]:
+    """Checks the files, and then gives their verdicts as they come, each with the number of its source."""
     with Parallel() as parallel, ExitStack() as stack:
+        stores, lists = [], []
         with waiting("Reading"):
-            store = stack.enter_context(open_files(files, partial(read_lines, parallel, engine.context)))
-            scores = scores_for(outlines(), engine, score)
-        _remark_on_scores(engine, (service for service, _ in conversations), scores)
-        verdicts = _consulted(engine, assess_stored(parallel, engine.context, store, conversations, scores))
-        yield progress(verdicts, "Diagnosing", len(store), shown=shows_progress)
+            for files, only in sources:
+                stores.append(stack.enter_context(open_files(files, partial(read_lines, parallel, engine.context))))
+                lists.append(list_traces(stores[-1], engine.context, only, score))
+        scored = [(trace.service, trace.scores) for listed in lists for trace in listed]
+        if score is None:
+            learn_scores(engine, scored)
+        _remark_on_scores(engine, scored)
+        numbers, verdicts = tee(
+            (number, verdict)
+            for number, listed in enumerate(lists)
+            for verdict in assess_stored(parallel, engine.context, stores[number], listed, keep)
+        )
+        consulted = zip(map(itemgetter(0), numbers), _consulted(engine, map(itemgetter(1), verdicts)), strict=True)
+        yield progress(consulted, "Diagnosing", len(scored), shown=shows_progress)
 
 
 def _consulted(engine: Engine, verdicts: Iterable[Attribution]) -> Iterator[Attribution]:
@@ -100,8 +115,8 @@ def _checked(engine: Engine, verdicts: Iterable[Attribution]) -> Iterator[Attrib
         yield verdict
 
 
-def _remark_on_scores(engine: Engine, services: Iterable[str], scores: Sequence[Sequence[Score]]) -> None:
+def _remark_on_scores(engine: Engine, by_service: Iterable[tuple[str, Sequence[Score]]]) -> None:
     """Names the setting that would read each score that went unused."""
-    readings = chain.from_iterable(map(engine.context.read_scores, scores, services))
+    readings = (reading for service, scores in by_service for reading in engine.context.read_scores(scores, service))
     for advice in sorted({remedy(reading.score.name, reading.outcome) or "" for reading in readings} - {""}):
         remark(f"The score {advice}.")

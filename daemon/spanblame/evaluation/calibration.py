@@ -1,9 +1,9 @@
 """Measures the precision of each variant of a finding on labelled runs, for the table that evidence reads."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from spanblame.evaluation.labels import Case, Label
+from spanblame.evaluation.labels import Label
 from spanblame.evidence import examine
 from spanblame.evidence.variants import DECISIVE, Level, Variant, table
 from spanblame.settings.evidence import Evidence
@@ -14,12 +14,12 @@ PRIORS: dict[Level, float] = {"fails": 0.8, "suspect": 0.4, "hint": 0.1}
 PRIOR_RUNS = 4
 
 
-def calibrated(cases: Sequence[Case]) -> list[Variant]:
+def calibrated(runs: Iterable[tuple[AgentTrace, Label]]) -> list[Variant]:
     """The table with its counts and precision measured anew. A variant that is more often wrong fails no run."""
     right: Counter[str] = Counter()
     stood: Counter[str] = Counter()
-    for case in cases:
-        for name, is_right in _tested(case.saved.trace, case.label).items() if case.saved else ():
+    for trace, label in runs:
+        for name, is_right in _tested(trace, label).items():
             stood[name] += 1
             right[name] += is_right
     rows = []

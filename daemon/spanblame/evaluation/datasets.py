@@ -1,6 +1,6 @@
 """Gathers, for each blamed prompt, the inputs on which it failed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,7 @@ class Dataset:
     rows: list[dict[str, Any]] = field(default_factory=list)
 
 
-def datasets(verdicts: Sequence[Attribution]) -> dict[str, Dataset]:
+def datasets(verdicts: Iterable[Attribution]) -> dict[str, Dataset]:
     """By prompt id, or by the step's name where it has none. An input that failed twice is listed once."""
     found: dict[str, Dataset] = {}
     seen = set()

@@ -1,15 +1,16 @@
 """Reads a folder of labelled runs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError, field_validator
 
-from spanblame.formats import Saved, load_files
+from spanblame.formats import load_files
 from spanblame.formats.documents import json_documents
 from spanblame.settings.loading import explain
-from spanblame.trace import FixType, InputError
+from spanblame.trace import AgentTrace, FixType, InputError
 from spanblame_otlp.records import UndecodableError
 
 
@@ -30,22 +31,25 @@ class Label(BaseModel):
 
 
 @dataclass(frozen=True)
-class Case:
-    source: str
-    label: Label
-    # None when no agent trace was read, which counts as a verdict of "passed" and not as a run to leave out.
-    saved: Saved | None
+class Folder:
+    name: str
+    files: list[str]
+    # By trace id.
+    labels: dict[str, Label]
+
+    def runs(self) -> Iterator[tuple[AgentTrace, Label]]:
+        traces = (saved.trace for saved in load_files(self.files))
+        return ((trace, label) for trace in traces if (label := self.labels.get(trace.trace_id.lower())))
 
 
-def read_cases(folder: Path) -> list[Case]:
-    """The runs that are labelled as failed or healthy."""
+def read_folder(folder: Path, *, failed_only: bool = False) -> Folder:
+    """It keeps the labels of the runs that are known to be failed or healthy."""
     labels = _read_labels(folder / "labels.jsonl")
     files = sorted(str(path) for pattern in ("traces.*", "logs.*") for path in folder.glob(pattern))
     if not files:
         raise InputError(f"{folder} has no traces; put them in traces.jsonl, beside labels.jsonl")
-    traces = {saved.trace.trace_id.lower(): saved for saved in load_files(files)}
-    source = folder.resolve().name
-    return [Case(source, label, traces.get(label.trace_id)) for label in labels if label.failed is not None]
+    kept = (True,) if failed_only else (True, False)
+    return Folder(folder.resolve().name, files, {label.trace_id: label for label in labels if label.failed in kept})
 
 
 def _read_labels(path: Path) -> list[Label]:

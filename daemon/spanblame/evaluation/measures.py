@@ -6,7 +6,8 @@ from math import sqrt
 from pydantic import BaseModel
 
 from spanblame.evaluation.guesses import Prediction
-from spanblame.evaluation.labels import Case
+from spanblame.evaluation.labels import Label
+from spanblame.trace import AgentTrace
 
 MEASURES = ("detected", "false_alarm", "span", "span_in_top_3", "agent", "fix_type", "span_and_fix_type")
 Z_95 = 1.96
@@ -21,8 +22,8 @@ class Share(BaseModel):
     interval: tuple[float, float]
 
 
-def mark(case: Case, guess: Prediction) -> Marks:
-    label, first = case.label, next(iter(guess.suspects), None)
+def mark(label: Label, trace: AgentTrace, guess: Prediction) -> Marks:
+    first = next(iter(guess.suspects), None)
     if not label.failed:
         return {"false_alarm": first is not None}
     marks = {"detected": first is not None}
@@ -31,7 +32,7 @@ def mark(case: Case, guess: Prediction) -> Marks:
     if label.culprit_span_ids:
         marks["span"] = first in label.culprit_span_ids
         marks["span_in_top_3"] = any(suspect in label.culprit_span_ids for suspect in guess.suspects[:3])
-        marks["agent"] = first in _guilty_agents_spans(case)
+        marks["agent"] = first in _guilty_agents_spans(label, trace)
     if label.fix_types and label.culprit_span_ids:
         marks["span_and_fix_type"] = marks["span"] and marks["fix_type"]
     return marks
@@ -61,10 +62,9 @@ def share(outcomes: list[bool]) -> Share:
     return Share(count=count, of=total, interval=(low, high))
 
 
-def _guilty_agents_spans(case: Case) -> set[str]:
-    culprits = set(case.label.culprit_span_ids)
-    if case.label.agent_span_ids or case.saved is None:
-        return set(case.label.agent_span_ids)
-    nodes = case.saved.trace.nodes
-    agents = {node.agent for node in nodes if culprits.intersection(node.span_ids or [node.id])}
-    return culprits | {node.span_id for node in nodes if node.agent in agents}
+def _guilty_agents_spans(label: Label, trace: AgentTrace) -> set[str]:
+    if label.agent_span_ids:
+        return set(label.agent_span_ids)
+    culprits = set(label.culprit_span_ids)
+    agents = {node.agent for node in trace.nodes if culprits.intersection(node.span_ids or [node.id])}
+    return culprits | {node.span_id for node in trace.nodes if node.agent in agents}

@@ -9,9 +9,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from spanblame.evaluation.guesses import TRIVIAL, Prediction
-from spanblame.evaluation.labels import Case
-from spanblame.evaluation.measures import Marks, Share, is_right, mark, share, shares
+from spanblame.evaluation.cases import Case
+from spanblame.evaluation.guesses import TRIVIAL
+from spanblame.evaluation.measures import Marks, Share, is_right, share, shares
 from spanblame.trace import InputError
 
 BANDS = ("below 0.3", "0.3 to 0.6", "0.6 to 0.8", "0.8 and above")
@@ -48,17 +48,13 @@ class Report(BaseModel):
     changes: list[Change] | None = None
 
 
-def evaluate(cases: Sequence[Case], guesses: Sequence[Prediction], earlier: Report | None = None) -> Report:
-    marks = list(map(mark, cases, guesses))
-    trivial = {
-        name: shares(mark(case, rule(case.saved.trace) if case.saved else Prediction()) for case in cases)
-        for name, rule in TRIVIAL.items()
-    }
-    runs = list(map(_run, cases, guesses, marks))
+def evaluate(cases: Sequence[Case], earlier: Report | None = None) -> Report:
+    marks, runs = [case.marks for case in cases], list(map(_run, cases))
+    trivial = {name: shares(case.trivial[name] for case in cases) for name in TRIVIAL}
     return Report(
         overall={"spanblame": shares(marks), **trivial},
         by={name: _grouped(list(map(key, cases)), marks) for name, key in GROUPINGS.items()},
-        by_confidence=_by_confidence(guesses, runs),
+        by_confidence=_by_confidence(cases),
         runs=runs,
         changes=earlier and _changes(earlier.runs, runs),
     )
@@ -74,14 +70,14 @@ def read_report(path: Path) -> Report:
         raise InputError(f"{path} is not what `spanblame eval --format json` writes") from error
 
 
-def _run(case: Case, guess: Prediction, marks: Marks) -> Run:
+def _run(case: Case) -> Run:
     return Run(
         source=case.source,
         trace_id=case.label.trace_id,
         scenario=case.label.scenario,
-        span_id=next(iter(guess.suspects), None),
-        fix_type=guess.fix_type,
-        right=is_right(marks),
+        span_id=next(iter(case.guess.suspects), None),
+        fix_type=case.guess.fix_type,
+        right=is_right(case.marks),
     )
 
 
@@ -93,11 +89,11 @@ def _grouped(keys: Sequence[str | None], marks: Sequence[Marks]) -> dict[str, di
     return {key: shares(groups[key]) for key in sorted(groups)}
 
 
-def _by_confidence(guesses: Sequence[Prediction], runs: Sequence[Run]) -> dict[str, Share]:
+def _by_confidence(cases: Sequence[Case]) -> dict[str, Share]:
     bands: dict[str, list[bool]] = {band: [] for band in BANDS}
-    for guess, run in zip(guesses, runs, strict=True):
-        if guess.confidence is not None:
-            bands[BANDS[bisect_right(BAND_EDGES, guess.confidence)]].append(run.right)
+    for case in cases:
+        if case.guess.confidence is not None:
+            bands[BANDS[bisect_right(BAND_EDGES, case.guess.confidence)]].append(is_right(case.marks))
     return {band: share(rights) for band, rights in bands.items() if rights}
 
 

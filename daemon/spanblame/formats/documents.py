@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
+import msgspec
+
 from spanblame_otlp.codec.files import binary_records
 from spanblame_otlp.records import Record, UndecodableError
 
@@ -35,8 +37,21 @@ def protobuf_records(file: IO[bytes]) -> Iterator[Record]:
 
 def json_documents(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     """Each top-level JSON value, with the line on which it starts. Lines that start with `#` are skipped."""
-    decoder, lines = json.JSONDecoder(), _Lines(file)
-    text, line, end = "", 1, 0
+    size = 0
+    # Most files have one on each line, and msgspec reads those at twice the speed.
+    for line, text in enumerate(file, 1):
+        try:
+            document = msgspec.json.decode(text)
+        except (ValueError, RecursionError):
+            yield from _in_any_layout(_Lines(file, size), line)
+            return
+        size += len(text)
+        del text
+        yield line, document
+
+
+def _in_any_layout(lines: "_Lines", line: int) -> Iterator[tuple[int, Any]]:
+    decoder, text, end = json.JSONDecoder(), "", 0
     while True:
         start = gap.end() if (gap := GAP.match(text, end)) else end
         line += text.count("\n", end, start)
@@ -57,8 +72,9 @@ def json_documents(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
 
 
 class _Lines:
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], start: int) -> None:
         self._encoding = json.detect_encoding(_head(file))
+        file.seek(start)
         self._text = io.TextIOWrapper(file, self._encoding, newline="")
 
     def read(self, size: int) -> str:
@@ -84,6 +100,7 @@ def _frames(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _head(file: IO[bytes]) -> bytes:
+    file.seek(0)
     head = file.read(HEAD_BYTES)
     file.seek(0)
     return head

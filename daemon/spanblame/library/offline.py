@@ -53,8 +53,12 @@ def scores_for(traces: Iterable[Saved], engine: Engine, given: float | None = No
         return [[Score(UNNAMED, given)] for _ in traces]
     context = engine.context
     scored = [(saved.trace.service, saved.scores(context.score_finder.scores_in)) for saved in traces]
-    engine.update(profiles={**learn(scored, context.settings.scoring), **context.profiles})
+    learn_scores(engine, scored)
     return [scores for _, scores in scored]
+
+
+def learn_scores(engine: Engine, by_service: Sequence[tuple[str, list[Score]]]) -> None:
+    engine.update(profiles={**learn(by_service, engine.context.settings.scoring), **engine.context.profiles})
 
 
 def assess_all(context: Context, traces: Sequence[Saved], scores: Sequence[Sequence[Score]]) -> Iterator[Attribution]:

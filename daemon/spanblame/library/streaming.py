@@ -2,9 +2,10 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import partial
 from itertools import islice
-from typing import IO
+from typing import IO, NamedTuple
 
 from spanblame.dialects import service_of
 from spanblame.dialects.conventions.sessions import conversation_id_of
@@ -15,7 +16,7 @@ from spanblame.formats.registry import read_file
 from spanblame.formats.shapes import Found
 from spanblame.formats.store import TraceStore, Unread
 from spanblame.library.offline import assess_all
-from spanblame.trace import AgentTrace, Attribution, InputError, Score
+from spanblame.trace import UNNAMED, AgentTrace, Attribution, InputError, Score
 from spanblame.workers.parallel import Parallel
 from spanblame_otlp.exporters.file import LINE_START
 
@@ -23,6 +24,17 @@ from spanblame_otlp.exporters.file import LINE_START
 BLOCK_BYTES, BLOCK_RUNS = 2 * 2**20, 16
 
 Job = list[tuple[int, Unread, Sequence[Score]]]
+# Gives the part of a verdict that is needed, since a trace costs as much to send back as it took to read.
+Keep = Callable[[Attribution], Attribution]
+
+
+class Listed(NamedTuple):
+    """What stays in memory of a stored trace."""
+
+    key: int | bytes
+    service: str
+    conversation_id: str | None
+    scores: list[Score]
 
 
 def read_lines(parallel: Parallel, context: Context, name: str, file: IO[bytes]) -> Iterator[Found]:
@@ -39,7 +51,18 @@ def read_lines(parallel: Parallel, context: Context, name: str, file: IO[bytes])
         yield from found
 
 
-def outline(unread: Unread) -> Saved:
+def list_traces(store: TraceStore, context: Context, only: Container[str] | None, score: float | None) -> list[Listed]:
+    """Its traces, or `only` those with these ids. Each has the given score, or else those that were saved with it."""
+    listed = []
+    for key in store.keys():  # noqa: SIM118
+        trace = (saved := _outline(store.get(key))).trace
+        if only is None or trace.trace_id.lower() in only:
+            scores = saved.scores(context.score_finder.scores_in) if score is None else [Score(UNNAMED, score)]
+            listed.append(Listed(key, trace.service, trace.conversation_id, scores))
+    return listed
+
+
+def _outline(unread: Unread) -> Saved:
     """Its ids and service, which is enough to find its scores and its conversation."""
     if isinstance(unread, AgentTrace):
         return Saved(unread, [])
@@ -52,26 +75,30 @@ def outline(unread: Unread) -> Saved:
 
 
 def assess_stored(
-    parallel: Parallel,
-    context: Context,
-    store: TraceStore,
-    conversations: Sequence[tuple[str, str | None]],
-    scores: Sequence[Sequence[Score]],
+    parallel: Parallel, context: Context, store: TraceStore, listed: Sequence[Listed], keep: Keep
 ) -> Iterator[Attribution]:
-    """The verdicts in the store's order. For each of its traces there is a service and conversation id, and scores."""
+    """The verdicts of the listed traces, in that order."""
     together: defaultdict[object, list[int]] = defaultdict(list)
-    for index, conversation in enumerate(conversations):
-        together[conversation if conversation[1] else index].append(index)
-    keys, groups = store.keys(), iter(together.values())
+    for index, trace in enumerate(listed):
+        together[(trace.service, trace.conversation_id) if trace.conversation_id else index].append(index)
+    groups = iter(together.values())
     blocks = iter(lambda: [index for group in islice(groups, BLOCK_RUNS) for index in group], [])
-    jobs = ([(index, store.get(keys[index]), scores[index]) for index in block] for block in blocks)
+    jobs = ([(index, store.get(listed[index].key), listed[index].scores) for index in block] for block in blocks)
     done: dict[int, Attribution | None] = {}
     position = 0
-    for verdicts in parallel.map(_assessed, jobs, context):
+    for verdicts in parallel.map(partial(_assessed, keep), jobs, context):
         done |= verdicts
         while position in done:
             yield from filter(None, [done.pop(position)])
             position += 1
+
+
+def whole(verdict: Attribution) -> Attribution:
+    return verdict
+
+
+def whole_if_failed(verdict: Attribution) -> Attribution:
+    return verdict if verdict.culprits else verdict.drop_trace()
 
 
 def _decoded(lines: list[bytes], _context: Context) -> list[Found] | None:
@@ -83,12 +110,11 @@ def _decoded(lines: list[bytes], _context: Context) -> list[Found] | None:
         return None
 
 
-def _assessed(job: Job, context: Context) -> dict[int, Attribution | None]:
+def _assessed(keep: Keep, job: Job, context: Context) -> dict[int, Attribution | None]:
     """None for what turns out to be no agent trace."""
     runs = {index: (saved, scores) for index, unread, scores in job if (saved := saved_of(unread))}
     verdicts = assess_all(context, [saved for saved, _ in runs.values()], [scores for _, scores in runs.values()])
     found: dict[int, Attribution | None] = {index: None for index, _, _ in job}
     for index, verdict in zip(runs, verdicts, strict=True):
-        is_kept = context.keeps_traces or wants_model(verdict, context)
-        found[index] = verdict if is_kept else verdict.drop_trace()
+        found[index] = verdict if wants_model(verdict, context) else keep(verdict)
     return found

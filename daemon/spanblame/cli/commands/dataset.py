@@ -20,13 +20,13 @@ def dataset(
     model: Model = None,
     rubric: RubricFile = None,
 ) -> None:
-    from spanblame.cli.saved import diagnose_all, engine_for, read_traces
+    from spanblame.cli.saved import Source, diagnose_files, engine_for, or_remark
     from spanblame.evaluation.datasets import datasets
-    from spanblame.library.offline import scores_for
+    from spanblame.library.streaming import whole_if_failed
 
     settings = load_settings(config, {"scoring.threshold": threshold, "llm.model": model})
-    engine, traces = engine_for(settings, rubric=rubric), read_traces(files)
-    found = datasets(diagnose_all(engine, traces, scores_for(traces, engine, score)))
+    with diagnose_files(engine_for(settings, rubric=rubric), [Source(files)], score, whole_if_failed) as coming:
+        found = datasets(verdict for _, verdict in or_remark(coming))
     if not found:
         remark("No failure was blamed on a prompt, so nothing was written.")
         return

@@ -62,8 +62,9 @@ def diagnose(
     from spanblame.cli.gates import Gates, recurring_causes, write_junit
     from spanblame.cli.prompts import show_prompts
     from spanblame.cli.runner import Runner
-    from spanblame.cli.saved import NO_TRACE, diagnose_files, engine_for, read_traces
+    from spanblame.cli.saved import Source, diagnose_files, engine_for, or_remark, read_traces
     from spanblame.library.offline import passing, scores_for
+    from spanblame.library.streaming import whole, whole_if_failed
 
     if str(rubric) == "-" and "-" in files:
         raise InputError("standard input can hold the rubric or the traces, not both; save one to a file")
@@ -76,23 +77,24 @@ def diagnose(
         remark(f"{'--rubric' if rubric else f'--method {method}'} has no effect without --model.")
     healthy = read_traces(baseline)
     engine = engine_for(settings, healthy, rubric, as_daemon=data_dir is not None)
-    engine.update(keeps_traces=explain or format is Format.TEXT)
     traces = read_traces(files) if show_prompt or runner else []
     scores = scores_for(traces, engine, score)
     if show_prompt:
         with results(output) as console:
             show_prompts(console, engine, traces, scores, format)
         return
-    source: AbstractContextManager[Iterable[Attribution]]
+    source: AbstractContextManager[Iterable[tuple[int, Attribution]]]
     if runner:
         replays = Runner(runner, ablation_budget, passing(healthy, engine))
-        source = nullcontext(replays.diagnose(engine, traces, scores, resume=resume))
+        source = nullcontext(enumerate(replays.diagnose(engine, traces, scores, resume=resume)))
     else:
         # Results that go to the terminal show the progress themselves.
-        source = diagnose_files(engine, files, score, shows_progress=bool(output) or not sys.stdout.isatty())
+        shows_progress = bool(output) or not sys.stdout.isatty()
+        keep = whole if explain else whole_if_failed if format is Format.TEXT else Attribution.drop_trace
+        source = diagnose_files(engine, [Source(files)], score, keep, shows_progress=shows_progress)
     verdicts = []
     with source as coming, results(output) as console:
-        for verdict in coming:
+        for _, verdict in coming if runner else or_remark(coming):
             if format is Format.JSON:
                 print_json(console, verdict.to_dict() | (_findings(verdict) if explain else {}))
             else:
@@ -100,8 +102,6 @@ def diagnose(
             verdicts.append(verdict.drop_trace())
         if format is Format.TEXT and (causes := recurring_causes(verdicts)):
             console.print(causes)
-    if not verdicts and not runner:
-        remark(NO_TRACE)
     if junit:
         write_junit(junit, verdicts)
     if len(verdicts) > 1:
