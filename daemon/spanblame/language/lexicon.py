@@ -46,12 +46,12 @@ CASES = bytes.maketrans(string.ascii_letters.encode(), b"a" * 26 + b"A" * 26)
 CAMEL_HUMP = re.compile(rb"(?<=[a-z])(?=[A-Z])")
 # Kana comes before Han, since Japanese has both.
 SCRIPTS = {
-    "ja": "[\u3040-\u30ff]",
-    "ko": "[\uac00-\ud7af]",
-    "zh": "[\u3400-\u9fff]",
+    "ja": re.compile("[\u3040-\u30ff]"),
+    "ko": re.compile("[\uac00-\ud7af]"),
+    "zh": re.compile("[\u3400-\u9fff]"),
     # Letters that Persian and Urdu write in another way.
-    "ar": "[ةيك]",
-    "hi": "[\u0900-\u097f]",
+    "ar": re.compile("[ةيك]"),
+    "hi": re.compile("[\u0900-\u097f]"),
 }
 
 
@@ -85,9 +85,9 @@ def _likeliest(sample: str) -> tuple[str, ...]:
                 most = count
             votes[language] = count
     # A text may quote a word in another script.
-    if not sample.isascii() and max(sample) > "\u0600":
+    if not sample.isascii():
         for script, letter in SCRIPTS.items():
-            if len(re.findall(letter, sample)) > most:
+            if len(letter.findall(sample)) > most:
                 return ("zh", "ja") if script == "zh" else (script,)
     # A short word may be one of any language.
     if most < 2 and (OTHER in votes or not any(len(word) > 2 or not word.isascii() for word in common)):

@@ -11,7 +11,7 @@ from spanblame.evidence.baseline.snapshot import Subject
 from spanblame.evidence.baseline.terms import hashed, storable
 from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.facts.passages import in_other_language
-from spanblame.evidence.facts.results import documents_of, query_of
+from spanblame.evidence.facts.results import query_of
 from spanblame.trace import TraceNode
 
 NAMELESS_ROUTER = "router"
@@ -26,16 +26,17 @@ class Sample(Struct, frozen=True):
     cases: tuple[tuple[Subject, Case], ...]
 
 
-def sample_of(flow: Flow) -> Sample:
+def sample_of(flow: Flow, failed: bool = False) -> Sample:
+    """A failed run shows no habit, and its cases only count towards rates."""
     service, trace = flow.trace.service, hashed(flow.trace.trace_id)
     cases: list[tuple[Subject, Case]] = []
-    for route in first_choices(flow):
+    for route in first_choices(flow) if flow.routes else ():
         if choice := choice_of(flow, route):
             cases.append((Subject.of(service, "router", router_of(route)), replace(choice, trace=trace)))
     for call in flow.searches[:MAX_SAMPLED_SEARCHES]:
         if search := search_of(flow, call, with_passage=True):
             cases.append((Subject.of(service, "retriever", call.name), replace(search, trace=trace)))
-    return Sample(storable(service), trace, tuple(_observations(flow)), tuple(cases))
+    return Sample(storable(service), trace, () if failed else tuple(_observations(flow)), tuple(cases))
 
 
 def router_of(route: TraceNode) -> str:
@@ -63,7 +64,7 @@ def choice_of(flow: Flow, route: TraceNode) -> Choice | None:
 
 
 def search_of(flow: Flow, call: TraceNode, with_passage: bool = False) -> Search | None:
-    query, documents = query_of(call) or flow.question, documents_of(call)
+    query, documents = query_of(call) or flow.question, flow.documents(call)
     if not documents:
         return None
     search = Search.of(query, documents, _release(flow, call), with_passage)
@@ -82,7 +83,7 @@ def _observations(flow: Flow) -> Iterator[Observation]:
     for call in flow.successes[:MAX_SAMPLED_CALLS]:
         if (seconds := log_seconds(call)) is not None:
             yield Observation(habit_key("latency", call.name), {"time": seconds, "time²": seconds**2})
-        if flow.role(call) == "documents" and (documents := documents_of(call)) is not None:
+        if (documents := flow.documents(call)) is not None:
             yield Observation(habit_key("search", call.name), {"count": len(documents), "empty": not documents})
         elif call.output:
             yield Observation(habit_key("fields", call.name), dict.fromkeys(fields_of(call), 1))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from spanblame.evidence.facts.errors.failures import failures_in
 from spanblame.evidence.facts.graph import Graph
 from spanblame.evidence.facts.outcomes import EMPTY, OK, Outcome, outcome_of
-from spanblame.evidence.facts.results import is_empty, texts
+from spanblame.evidence.facts.results import documents_of, is_empty, texts
 from spanblame.evidence.facts.roles import CHANGING, Role, role_of, verb_cues
 from spanblame.evidence.facts.schemas import violations
 from spanblame.evidence.lazy import lazy
@@ -16,7 +16,7 @@ from spanblame.evidence.text.signals import Utterance
 from spanblame.evidence.text.words import numbers, shared, terms
 from spanblame.language.lexicon import technical_cues_in
 from spanblame.settings.evidence import Evidence
-from spanblame.trace import AgentTrace, Message, TraceNode, as_text
+from spanblame.trace import AgentTrace, Document, Message, TraceNode, as_text
 
 if TYPE_CHECKING:
     from spanblame.evidence.baseline import Baseline
@@ -59,6 +59,7 @@ class Flow(Graph):
         is_delivery = self.answer and self.calls and self.answer in map(str.strip, texts(self.calls[-1].input))
         self.delivery = self.calls.pop() if is_delivery and self.calls[-1].error is None else None
         self._roles: dict[str, Role] = {}
+        self._documents: dict[str, list[Document] | None] = {}
         self._support: dict[str, bool] = {}
 
     def _only_repeats_its_author(self, call: TraceNode) -> bool:
@@ -77,6 +78,12 @@ class Flow(Graph):
         if call.id not in self._roles:
             self._roles[call.id] = role_of(call, self.language)
         return self._roles[call.id]
+
+    def documents(self, call: TraceNode) -> list[Document] | None:
+        """What a search passed on. None if that is hidden, or if the call is no search."""
+        if call.id not in self._documents:
+            self._documents[call.id] = documents_of(call) if self.role(call) == "documents" else None
+        return self._documents[call.id]
 
     def changes(self, call: TraceNode) -> bool:
         """Its name or description says that it acts, where any tool that does not say that it reads may."""

@@ -8,7 +8,7 @@ from itertools import accumulate, combinations, permutations
 from typing import Any
 
 from spanblame.evidence.facts.flow import Flow
-from spanblame.evidence.facts.results import documents_of, leaves, longest_list
+from spanblame.evidence.facts.results import leaves, longest_list
 from spanblame.evidence.lazy import lazy
 from spanblame.evidence.text.arithmetic import (
     A_CENT,
@@ -195,7 +195,7 @@ class Sources:
         """The figures that results state. A search's ranks and scores are not among them."""
         found = []
         for call in self._calls:
-            documents = documents_of(call) if self._flow.role(call) == "documents" else None
+            documents = self._flow.documents(call)
             parts = [document.text for document in documents] if documents else leaves(call.output)
             found += [(call, figure) for figure in figures_in(in_digits("\n".join(map(str, parts))))]
         return found

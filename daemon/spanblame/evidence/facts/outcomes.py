@@ -33,6 +33,12 @@ ENVELOPE = re.compile(
 HTTP_ERROR = re.compile(r"[A-Z_-]{0,5}(4[0-3]\d|451|499|5[0-2]\d)")
 STATUS_KEY = re.compile(r"stat|[ck][oó]d|http|код|コード|코드|码")
 STATE_KEYS = ("status", "state", "stato", "statut", "estado")
+# Values that mean the same under any key.
+PLAIN_VALUES: dict[str, Field] = {
+    **dict.fromkeys(("ok", "OK", "success"), "success"),
+    **dict.fromkeys(("", "none", "None", "null"), "filler"),
+    **dict.fromkeys(("error", "ERROR"), "error"),
+}
 # What stands before a colon, or else the first word.
 LABEL = re.compile(r"[^:：\n]{1,50}(?=[:：])|\W*\w{1,12}")
 CONSTANT = re.compile(r"[A-Z]+(?:_[A-Z]+)+")
@@ -172,22 +178,25 @@ def _field(key: str, value: Any, tool: str) -> Field:
         if is_own_verb or not cues.isdisjoint({"error", "success"}):
             return "flag" if value == ("error" in cues) else "success"
         return "filler"
-    if value in ("ok", "OK", "success"):
-        return "success"
-    if not value or value in ("none", "None", "null") or (isinstance(value, CONTAINERS) and not any(leaves(value))):
-        return "filler"
+    if isinstance(value, (int, float)):
+        if "status" in cues and _status(value):
+            return "status"
+        return "filler" if not value or "envelope" in cues else "data"
+    if not isinstance(value, str):
+        if not any(values := leaves(value)):
+            return "filler"
+        strings = [leaf for leaf in values if isinstance(leaf, str)]
+        is_remark = len(strings) <= MAX_BODY_KEYS // 2 and any(map(_is_worded, strings))
+        return "error" if "error" in cues else "remark" if is_remark else "data"
+    if value in PLAIN_VALUES:
+        return PLAIN_VALUES[value]
     if "status" in cues and _status(value):
         return "status"
-    if isinstance(value, (int, float)):
-        return "filler" if "envelope" in cues else "data"
-    if "error" in cues or value in ("error", "ERROR"):
+    if "error" in cues:
         return "error"
-    if isinstance(value, str) and value.isalpha() and (key in STATE_KEYS or "error" in _key_cues(value[:20])):
+    if value.isalpha() and (key in STATE_KEYS or "error" in _key_cues(value[:20])):
         return "state"
-    strings = [value] if isinstance(value, str) else texts(value)
-    if len(strings) <= MAX_BODY_KEYS // 2 and any(map(_is_worded, strings)):
-        return "remark"
-    return "filler" if isinstance(value, str) and "envelope" in cues else "data"
+    return "remark" if _is_worded(value) else "filler" if "envelope" in cues else "data"
 
 
 @lru_cache(maxsize=2048)

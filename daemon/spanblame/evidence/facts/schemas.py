@@ -9,7 +9,7 @@ from typing import Any
 
 import re2
 
-from spanblame.trace import TraceNode
+from spanblame.trace import TraceNode, as_text
 
 MAX_REFERENCES = 200
 """References followed in a tool's schema: the check stops."""
@@ -34,7 +34,7 @@ def is_checkable(call: TraceNode) -> bool:
 def breaches(schema: dict[str, Any], value: Any) -> list[str]:
     _references_followed.set(0)
     try:
-        errors = islice(_validator(json.dumps(schema)).iter_errors(value), MAX_VIOLATIONS)
+        errors = islice(_validator(as_text(schema)).iter_errors(value), MAX_VIOLATIONS)
         return [": ".join([*map(str, error.absolute_path), error.message]) for error in errors]
     except Exception:  # A malformed schema can raise anything.
         return []

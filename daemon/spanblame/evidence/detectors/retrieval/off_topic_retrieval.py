@@ -19,7 +19,7 @@ from spanblame.evidence.facts.passages import (
     taken_from,
 )
 from spanblame.evidence.facts.reach import why_harmless
-from spanblame.evidence.facts.results import documents_of, query_of
+from spanblame.evidence.facts.results import query_of
 from spanblame.evidence.report import Report, brief, quote
 from spanblame.evidence.text.words import coverage, numbers, terms
 from spanblame.trace import Document, TraceNode
@@ -34,7 +34,7 @@ TIED = 0.03
 def find(flow: Flow) -> Iterator[Report]:
     if not flow.searches:
         return
-    found = [(search, documents) for search in flow.searches if (documents := documents_of(search))]
+    found = [(search, documents) for search in flow.searches if (documents := flow.documents(search))]
     passages = [passage for _, documents in found for passage in passages_of(documents)]
     gap = admitted_gap(flow, passages) if passages else None
     if gap and _lacked_a_result(flow):

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 
 from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.facts.passages import MAX_DOCUMENTS, taken_from
-from spanblame.evidence.facts.results import documents_of
 from spanblame.evidence.report import Report, brief, quote
 from spanblame.evidence.text.figures import YEAR
 from spanblame.language.lexicon import technical_cues_in
@@ -29,7 +28,7 @@ PERIOD = re.compile(r"\b(?:valid|effective|in force)\b.*\b(?:to|until|through)\b
 
 def find(flow: Flow) -> Iterator[Report]:
     for search in flow.searches if flow.answer else ():
-        documents = [document for document in (documents_of(search) or [])[:MAX_DOCUMENTS] if document.text]
+        documents = [document for document in (flow.documents(search) or [])[:MAX_DOCUMENTS] if document.text]
         marks = [_mark(flow, search, document) for document in documents]
         if not any(marks) or flow.reply.says("outdated") or flow.request.says("outdated"):
             continue

@@ -40,6 +40,8 @@ def find(flow: Flow) -> Iterator[Report]:
 def _planner(flow: Flow) -> TraceNode | None:
     """The first model call that laid out steps for others, before any tool had acted."""
     plans = [(step, text) for step in flow.models[:4] if not step.routes_to and (text := _plan_of(step))]
+    if not plans:
+        return None
     deeds = (call for call in flow.calls if flow.role(call) == "action" and "plan" not in technical_cues_in(call.name))
     deed = next(deeds, None) or next(reversed(flow.calls), flow.writer)
     for step, text in plans:
@@ -68,20 +70,22 @@ def _plan_of(step: TraceNode) -> str:
 
 def _departure(flow: Flow, plan: str) -> tuple[str, str]:
     request = flow.question[:1000]
-    clauses = {key.text: clause.replace(key.text, "") for clause in CLAUSE_END.split(request) for key in ids_in(clause)}
-    touched = " ".join(as_text(call.input) for call in flow.calls[-20:])
     actions = [call for call in flow.successes[-20:] if flow.role(call) == "action"]
     acted_on = " ".join(as_text(call.input) for call in actions)
+    parts = CLAUSE_END.split(request) if actions else []
+    clauses = {key.text: clause.replace(key.text, "") for clause in parts for key in ids_in(clause)}
     for used in [key for key in clauses if key in acted_on and key in plan]:
+        touched = " ".join(as_text(call.input) for call in flow.calls[-20:])
         verbs = terms(" ".join(call.name for call in actions))
         deed = terms(" ".join([*(line for line in plan.splitlines() if used in line), acted_on]))
         fits = {key: len(shared(deed, clause)) + len(shared(verbs, clause)) for key, clause in clauses.items()}
         if meant := next((key for key in clauses if key not in touched and fits[key] > fits[used]), None):
             return "swapped-id", f"That does to {used} what was asked for {meant}."
-    planned, asked = list(figures_in(plan)), list(figures_in(request))
+    asked = list(figures_in(request))
+    planned = list(figures_in(plan)) if asked else []
     kept = {value for figure in planned for value in figure.values}
     dropped = [figure for figure in asked if kept.isdisjoint(figure.values)]
-    done = {value for figure in figures_in(acted_on[:4000]) for value in figure.values}
+    done = {value for figure in figures_in(acted_on[:4000] if dropped else "") for value in figure.values}
     done -= {value for figure in asked for value in figure.values}
     for meant_figure, written in product(dropped, planned):
         if len(written.text) > 2 and is_slip(written, meant_figure) and not done.isdisjoint(written.values):

@@ -27,7 +27,7 @@ DATED = re.compile(r"^(?:1\d{9}(?:\d{3})?|20\d{10,12})$|" + YEAR.pattern)
 
 def find(flow: Flow) -> Iterator[Report]:
     for call in flow.calls[-MAX_CALLS:]:
-        figures = list(_figures(call, flow.question, call.id in flow.failures)) if call.author_id else []
+        figures = [*_figures(call, flow.question, call.id in flow.failures)] if call.author_id else []
         if not figures or flow.role(call) == "command":
             continue
         author = flow.author(call)
