@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spanblame_otlp.spool.chunks import Chunk
-from spanblame_otlp.spool.trace import CloseReason, Line, OpenTrace
+from spanblame_otlp.spool.trace import LEAST_COST, CloseReason, Line, OpenTrace
 
 MAX_TRACE_SPANS = 50_000
 """A trace's spans: it is judged as it stands, and the rest only passes through."""
@@ -92,6 +92,13 @@ class Assembler:
             self._close(line, now, CloseReason.EVICTED, now, due, EVICT_TRACES)
         return due
 
+    def make_room(self, traces: int, now: float) -> list[OpenTrace]:
+        """Starts to close as many unselected traces as this many new ones would evict."""
+        due: list[OpenTrace] = []
+        if (excess := traces - int(EVICT_AT * self._limits.max_memory - self._memory) // LEAST_COST) > 0:
+            self._close(self._unselected, now, CloseReason.EVICTED, now, due, min(excess, CLOSE_TRACES))
+        return due
+
     def has_due(self, now: float, behind: bool) -> bool:
         """Whether `close_due` left unselected traces for another call."""
         is_overdue = not behind and self._unselected and _first(self._unselected).since <= now - self._quiet
@@ -152,8 +159,9 @@ class Assembler:
         chunks = [chunk for trace in late for chunk in trace.held()]
         # A long job's spans wait only for as long as their trace is likely to be selected after all.
         before = now - (self._limits.max_hold if behind else min(self._quiet, self._limits.max_hold))
-        while self._unselected_since and self._unselected_since[0][0] <= before:
-            chunk = self._unselected_since.popleft()[1]
+        # Those that have left early go too, since `fill` no longer counts them.
+        while (waiting := self._unselected_since) and (waiting[0][0] <= before or not waiting[0][1].held):
+            chunk = waiting.popleft()[1]
             if chunk.held and not self.traces[chunk.trace_id].selected:
                 chunks.append(chunk)
         return chunks

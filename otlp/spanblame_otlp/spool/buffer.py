@@ -6,6 +6,7 @@ Memory changes only after a commit, so a failed write can simply be tried again.
 import logging
 from collections import ChainMap, Counter
 from collections.abc import Callable, Container, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,9 @@ class TraceBuffer:
 
     def take_in(self, arrivals: Sequence[Arrival]) -> list[Any]:
         """Returns, with the summaries of what was new, once all of it is on disk."""
+        coming = len({record.trace_id for arrival in arrivals for record in arrival.records})
+        while not self._closing and self._close_unselected(partial(self.assembler.make_room, coming, self.now())):
+            pass
         if self.assembler.fill >= 1:
             raise OverloadedError("too many traces are open")
         admission = Admission(self._mode, self.store, self.assembler)
@@ -106,12 +110,7 @@ class TraceBuffer:
     def advance(self, draining: bool, behind: bool) -> bool:
         """Does what the passing of time asks for. Returns whether more is left to do."""
         now = self.now()
-        # What the assembler has handed over stays here until it is committed.
-        self._closing = self._closing or self.assembler.close_due(now, draining=draining, behind=behind)
-        has_closed = bool(self._closing)
-        if has_closed:
-            self._close([(trace, trace.state) for trace in self._closing])
-            self._closing = []
+        has_closed = self._close_unselected(partial(self.assembler.close_due, now, draining=draining, behind=behind))
         self._overdue += self.assembler.overdue(now, behind=behind)
         self.release(self._overdue)
         self._overdue = []
@@ -151,6 +150,14 @@ class TraceBuffer:
 
     def release_all(self) -> None:
         self.release([chunk for trace in self.assembler.traces.values() for chunk in trace.chunks])
+
+    def _close_unselected(self, due: Callable[[], list[OpenTrace]]) -> bool:
+        """What the assembler has handed over stays here until it is committed."""
+        self._closing = closing = self._closing or due()
+        if closing:
+            self._close([(trace, trace.state) for trace in closing])
+            self._closing = []
+        return bool(closing)
 
     def _close(
         self,

@@ -14,6 +14,7 @@ from spanblame_otlp.spool.chunks import LINK, Chunk
 
 # What an open trace, each of its records and each of its chunks take in memory, rounded up.
 TRACE_COST, RECORD_COST, CHUNK_COST = 1000, 200, 300
+LEAST_COST = TRACE_COST + RECORD_COST + CHUNK_COST
 # An enum is slow to give up a member.
 SPANS = Signal.TRACES
 
@@ -42,7 +43,8 @@ class SpanTree(Struct, gc=False):
         self.has_root = self.has_root or NO_SPAN in parents or any(are_remote)
         self.ids.update(ids)
         self.missing.difference_update(ids)
-        self.missing |= set(compress(parents, map(not_, are_remote))) - self.ids - {NO_SPAN}
+        self.missing |= set(compress(parents, map(not_, are_remote))) - self.ids
+        self.missing.discard(NO_SPAN)
 
 
 class OpenTrace(Struct, eq=False, gc=False):
@@ -68,6 +70,7 @@ class OpenTrace(Struct, eq=False, gc=False):
     since: float = 0.0
     reason: CloseReason = CloseReason.IDLE
     _tree: SpanTree | None = None
+    _whole: bool | None = None
 
     @classmethod
     def reopened(cls, trace_id: bytes, state: bytes, closed: Sequence[Chunk], sealed: bool) -> "OpenTrace":
@@ -86,14 +89,19 @@ class OpenTrace(Struct, eq=False, gc=False):
 
     @property
     def whole(self) -> bool:
-        tree = self.tree
-        return tree.has_root and not tree.missing
+        if self._whole is None:
+            tree = self.tree
+            self._whole = tree.has_root and not tree.missing
+            # Most traces that come in one piece get no other, and a tree is half of what they take in memory.
+            self._tree = None if len(self.chunks) == 1 else tree
+        return self._whole
 
     def held(self) -> list[Chunk]:
         return [chunk for chunk in self.chunks if chunk.held]
 
     def add(self, chunks: Sequence[Chunk]) -> None:
         self.chunks += chunks
+        self._whole = None
         for chunk in chunks:
             self.size += chunk.size
             self.stored += chunk.stored

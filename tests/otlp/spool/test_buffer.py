@@ -151,6 +151,18 @@ def test_the_index_of_retained_traces_is_bounded(tmp_path, monkeypatch):
         assert bench.buffer.store.index.size <= 30
 
 
+def test_a_flood_of_unselected_traces_makes_room_for_itself_and_is_never_refused(tmp_path):
+    bench, sent = Bench(tmp_path, max_memory=150_000), [span(trace, name="GET") for trace in range(2, 302)]
+    bench.send(span(1))
+    for first in range(0, 300, 60):
+        bench.send(*sent[first : first + 60])
+        assert bench.buffer.assembler.fill <= 0.8
+    early = bench.deliver()
+    assert early == sent[: len(early)]
+    assert [trace.complete for trace in bench.wait(6)] == [True]
+    assert early + bench.deliver() == [*sent, span(1)]
+
+
 def test_a_removed_destinations_backlog_is_counted(tmp_path, caplog):
     bench = Bench(tmp_path, {"main": False, "old": False})
     bench.send(span(1), span(2))
