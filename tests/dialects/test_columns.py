@@ -11,7 +11,7 @@ def decoded(*pairs):
 
 
 def test_strings_and_numbers_come_back_at_every_length_of_their_headers():
-    edges = [edge + step for edge in (4, 2**7, 2**14, 2**21) for step in range(-4, 5)]
+    edges = [edge + step for edge in (4, 2**7, 2**12, 2**14, 2**21) for step in range(-4, 5)]
     for edge in edges:
         text, number = AnyValue(string_value="x" * edge), AnyValue(int_value=edge)
         found = decoded(KeyValue(key="text", value=text), KeyValue(key="number", value=number))

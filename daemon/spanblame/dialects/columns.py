@@ -14,8 +14,11 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spanblame.dialects.payloads.values import cached, plain
+from spanblame_otlp.codec.varint import varint
 
-STRING_TAG, INT_TAG = 0x0A, 0x18
+INT_TAG = 0x18
+# By an AnyValue's size, how it starts if it is a string and nothing else.
+STRING_HEADERS = {len(header := b"\x0a" + varint(length)) + length: header for length in range(2**12)}
 # What is this short and no string is a setting, a flag or a list of labels.
 MAX_SETTING_BYTES = 48
 
@@ -56,25 +59,20 @@ def parse_span(payload: bytes, is_wanted: Callable[[str], bool] | None = None) -
     found: dict[str, Any] = {}
     pairs = zip(keys, values)  # noqa: B905
     for key, value in compress(pairs, map(is_wanted, keys)) if is_wanted else pairs:
-        # The usual value is a tag, a varint of one or two bytes and, for a string, that many bytes.
-        size = len(value)
-        if size > 1 and value[1] < 0x80:
-            start, number = 2, value[1]
-        elif size > 2 and value[2] < 0x80:
-            start, number = 3, value[1] - 0x80 + value[2] * 0x80
+        # No field has the tag 0.
+        string = value.removeprefix(STRING_HEADERS.get(len(value), b"\0"))
+        if string is not value:
+            found[key] = string.decode()
+        elif 1 < len(value) <= 3 and value[0] == INT_TAG:
+            found[key] = value[1] if len(value) == 2 else value[1] & 0x7F | value[2] << 7
         else:
-            start = number = -1
-        if start + number == size and value[0] == STRING_TAG:
-            found[key] = value[start:].decode()
-        elif start == size and value[0] == INT_TAG:
-            found[key] = number
-        else:
-            found[key] = _setting(value) if size <= MAX_SETTING_BYTES else _value(value)
+            found[key] = _setting(value) if len(value) <= MAX_SETTING_BYTES else _value(value)
     return span, found
 
 
 def _value(encoded: bytes) -> Any:
-    return plain(AnyValue.FromString(encoded))
+    value = AnyValue.FromString(encoded)
+    return value.string_value or plain(value)
 
 
 _setting = cached(_value)
