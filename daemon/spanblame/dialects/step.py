@@ -88,8 +88,8 @@ class Step(Struct, eq=False):
 
     def take(self, attributes: dict[str, Any], fields_by_key: dict[str, str]) -> None:
         """Sets the fields that are still unknown, each from the first of its keys that has a value."""
-        for key in fields_by_key:
-            if key in attributes and getattr(self, name := fields_by_key[key]) is None:
+        for key in filter(attributes.__contains__, fields_by_key):
+            if getattr(self, name := fields_by_key[key]) is None:
                 setattr(self, name, attributes[key])
 
     def lineage(self) -> list["Step"]:

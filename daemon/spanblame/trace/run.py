@@ -171,7 +171,7 @@ class AgentTrace:
     def __post_init__(self) -> None:
         for index, node in enumerate(self.nodes):
             node.id = node.id or f"n{index}"
-        self.tokens = self.tokens or sum(node.tokens for node in self.nodes)
+        self.tokens = self.tokens or sum([node.tokens for node in self.nodes])
         self.top_span_id = self.top_span_id or (self.nodes[0].span_id if self.nodes else "")
 
     @property

@@ -5,17 +5,16 @@ part has the root and lacks nothing that the tree would show.
 """
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 from spanblame.dialects.span import Span
-from spanblame.dialects.step import Step
+from spanblame.dialects.step import WORK, Step
 from spanblame.trace import TraceNode
 
 
 def has_every_parent(spans: Sequence[Span]) -> bool:
     ids = {span.id for span in spans}
-    tops = [span for span in spans if span.parent_id not in ids]
-    return bool(tops) and all(span.parent_id is None or span.remote_parent for span in tops)
+    is_root = [span.parent_id is None or span.remote_parent for span in spans if span.parent_id not in ids]
+    return bool(is_root) and all(is_root)
 
 
 def has_gaps(steps: list[Step], nodes: list[TraceNode]) -> bool:
@@ -27,8 +26,10 @@ def has_gaps(steps: list[Step], nodes: list[TraceNode]) -> bool:
     if _lost_its_prompt(models[0]) and any(s.content_in_logs and s.span_ids[0] == models[0].id for s in steps):
         return True
     # A tool that ran under a call's id before any model could have asked for it.
-    if any(s.kind == "tool" and s.call_id and 0 < s.span.ended_at < (models[0].started_at or 0) for s in steps):
-        return True
+    start = models[0].started_at or 0
+    for step in steps:
+        if step.kind == "tool" and step.call_id and 0 < step.span.ended_at < start:
+            return True
     for model in models:
         if _reads_unknown_calls(model, is_first=model is models[0]):
             return True
@@ -40,19 +41,25 @@ def has_gaps(steps: list[Step], nodes: list[TraceNode]) -> bool:
 
 def inner_tops(steps: list[Step]) -> list[Step]:
     """The stages of a run whose own span is missing. What one gives back or raises is not how the run ended."""
-    tops = (step for step in steps if step.parent is None and step.kind in (None, "other"))
-    orphans = [step for step in tops if step.span.parent_id and not (step.span.remote_parent or step.span.is_server)]
+    orphans = [
+        step
+        for step in steps
+        if step.parent is None and step.kind not in WORK and step.span.parent_id
+        if not (step.span.remote_parent or step.span.is_server)
+    ]
     around_agents = {above for step in steps if step.kind == "agent" for above in step.lineage()} if orphans else ()
     return [step for step in orphans if step not in around_agents]
 
 
 def _reads_unknown_calls(node: TraceNode, *, is_first: bool) -> bool:
     """Since the user last spoke, a tool was called that no model call here asked for."""
-    messages = (node.model_call and node.model_call.messages) or []
-    this_turn = takewhile(lambda message: message.role != "user", reversed(messages))
-    # After a reply, a result with no id may be the framework's complaint about that reply.
-    unknown = (message for message in this_turn if not message.node_id)
-    return any(message.calls or message.call_id or (is_first and message.role == "tool") for message in unknown)
+    for message in reversed((node.model_call and node.model_call.messages) or []):
+        if message.role == "user":
+            break
+        # After a reply, a result with no id may be the framework's complaint about that reply.
+        if not message.node_id and (message.calls or message.call_id or (is_first and message.role == "tool")):
+            return True
+    return False
 
 
 def _lost_its_prompt(node: TraceNode) -> bool:

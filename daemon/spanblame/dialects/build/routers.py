@@ -23,11 +23,12 @@ OPENING_LENGTH = 200
 
 def mark_routers(nodes: list[TraceNode]) -> None:
     """The label must be on the router's menu, and something must show that it steers the run."""
-    named = {node.id: node for node in nodes}
-    for router, after in pairwise(node for node in nodes if node.kind != "other"):
+    named: dict[str, TraceNode] = {}
+    for router, after in pairwise([node for node in nodes if node.kind != "other"]):
         call = router.model_call
         if not call or call.requested or router.routes_to or not 0 < len(router.output or "") <= MAX_REPLY_LENGTH:
             continue
+        named = named or {node.id: node for node in nodes}
         # An agent that was called as a tool hands its label back to the caller.
         if _is_delegated(router, named):
             continue

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from spanblame.dialects.build.routers import mark_routers
@@ -15,6 +16,7 @@ TARGET_KEYS = ("agent_name", "agentName", "to_agent", "target_agent", "coworker"
 POINTERS = (":", ">", "→")
 MAX_CHOICE_LENGTH = 2000
 MAX_NAME_LENGTH = 80
+AGENT, AUTHOR, TARGET = map(attrgetter, ("agent", "author_id", "routes_to"))
 
 
 @dataclass(slots=True)
@@ -29,9 +31,9 @@ class _Ahead:
 
 def mark_routes(nodes: list[TraceNode]) -> None:
     _mark_delegations(nodes)
-    agents = {_bare(agent): agent for agent in dict.fromkeys(node.agent for node in nodes) if agent}
+    agents = {_bare(agent): agent for agent in dict.fromkeys(map(AGENT, nodes)) if agent}
     prompts: dict[str | None, str | None] = {node.id: node.prompt_id for node in nodes}
-    authors = {node.author_id for node in nodes}
+    authors = set(map(AUTHOR, nodes))
     ahead = _Ahead()
     for node in reversed(nodes):
         if node.kind == "tool" and node.routes_to is None and node.error is None:
@@ -42,10 +44,12 @@ def mark_routes(nodes: list[TraceNode]) -> None:
             ahead.prompt_id = node.prompt_id
         if node.kind in ("reason", "agent") and node.agent not in (None, ahead.agent):
             ahead.agent, ahead.other_agent = node.agent, ahead.agent
-    _mark_last_handoff(nodes)
+    if any(map(TARGET, nodes)):
+        _mark_last_handoff(nodes)
     mark_routers(nodes)
-    _follow_routes(nodes, name_agents=not agents)
-    _nest_delegates(nodes)
+    if any(map(TARGET, nodes)):
+        _follow_routes(nodes, name_agents=not agents)
+        _nest_delegates(nodes)
 
 
 def _mark_last_handoff(nodes: list[TraceNode]) -> None:

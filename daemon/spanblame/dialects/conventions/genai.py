@@ -3,7 +3,7 @@
 from operator import attrgetter
 from typing import Any
 
-from spanblame.dialects.payloads.values import HIDDEN, decoded, mapping, text
+from spanblame.dialects.payloads.values import HIDDEN, cached, decoded, mapping, text
 from spanblame.dialects.span import Event
 from spanblame.dialects.step import HAS_EVENTS, Dialect, Step
 from spanblame.trace.run import Kind
@@ -22,6 +22,10 @@ CHOICE_EVENT = "gen_ai.choice"
 INPUT_KEYS = ("gen_ai.input.messages", "gen_ai.prompt")
 OUTPUT_KEYS = ("gen_ai.output.messages", "gen_ai.completion", "gen_ai.output", "gen_ai.response.text")
 FINISH_KEYS = ("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "anthropic.message.stop_reason")
+VENDOR_ENDINGS = {
+    "input": (".input", ".input.value", ".arguments", ".args"),
+    "output": (".output", ".output.value", ".result"),
+}
 IS_LOG = attrgetter("is_log")
 CONTENT = dict.fromkeys(INPUT_KEYS, "input") | dict.fromkeys(OUTPUT_KEYS, "output")
 CALL = {
@@ -93,11 +97,14 @@ def _implied_kind(fields: dict[str, Any], operation: str | None) -> Kind | None:
 
 def _read_vendor_keys(step: Step, fields: dict[str, Any]) -> None:
     """The conventions had no place for this content at first, so many keep it under keys such as `acme.tool.input`."""
-    for key, value in fields.items():
-        if isinstance(value, str) and key.endswith((".input", ".input.value", ".arguments", ".args")):
-            step.fill(input=value)
-        elif isinstance(value, str) and key.endswith((".output", ".output.value", ".result")):
-            step.fill(output=value)
+    for key, field in _vendor_keys(tuple(fields)):
+        if isinstance(fields[key], str):
+            step.fill(**{field: fields[key]})
+
+
+@cached
+def _vendor_keys(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(key, field) for key in keys for field, endings in VENDOR_ENDINGS.items() if key.endswith(endings)]
 
 
 def _read_events(step: Step) -> None:

@@ -111,16 +111,13 @@ def _opened(value: Any) -> tuple[Any, bool]:
 
 
 def _are_blocks(value: Any) -> bool:
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and all(
-            isinstance(block, dict)
-            and block.keys() <= BLOCK_KEYS
-            and (block.get("type") == "text" or block.keys() in ({"text"}, {"json"}))
-            for block in value
-        )
-    )
+    return isinstance(value, list) and bool(value) and all(map(_is_block, value))
+
+
+def _is_block(block: Any) -> bool:
+    if not isinstance(block, dict) or not block.keys() <= BLOCK_KEYS:
+        return False
+    return block.get("type") == "text" or block.keys() in ({"text"}, {"json"})
 
 
 def documents(value: Any) -> list[Document] | None:
