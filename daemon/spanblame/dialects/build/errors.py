@@ -61,7 +61,7 @@ def _is_unhandled(step: Step, event: Event) -> bool:
     if span.status == "error" or "error.type" in span.attributes:
         return is_event or is_severe or not (event.severity or span.status_message)
     # Applications log what they catch, at any level. That counts only where a call's result is plainly missing.
-    lacks_result = step.kind in ("reason", "tool", "retrieve") and step.input is not None
+    lacks_result = step.kind in {"reason", "tool", "retrieve"} and step.input is not None
     return step.output is None and (is_event or (is_severe and lacks_result))
 
 
@@ -70,7 +70,7 @@ def _read_stop(step: Step, head: str) -> None:
         step.stopped_by, step.error, step.error_type = "interrupt", None, None
     elif any(map(head.__contains__, CONTROL_FLOW)) or (step.kind is None and "CancelledError" in head):
         step.error = step.error_type = None
-    elif step.kind not in ("tool", "retrieve") and STEP_LIMIT.search(head.lower()):
+    elif step.kind not in {"tool", "retrieve"} and STEP_LIMIT.search(head.lower()):
         step.stopped_by = "step_limit"
 
 

@@ -86,7 +86,7 @@ def _growing_ids(step: Step) -> deque[str]:
 def _lift_out_of_model_calls(steps: list[Step]) -> None:
     """Some frameworks run tools inside the span of the call that asked for them, which then inherits their errors."""
     for step in steps:
-        if (call := step.parent) and call.kind == "reason" and step.kind in ("tool", "retrieve", "agent"):
+        if (call := step.parent) and call.kind == "reason" and step.kind in {"tool", "retrieve", "agent"}:
             step.parent = call.parent
             if step.error is not None:
                 call.error = call.error_type = None
@@ -107,7 +107,7 @@ def _fold_doubled(steps: list[Step]) -> set[Step]:
 def _fold_filters(steps: list[Step]) -> set[Step]:
     dropped, retrieval = set(), None
     for step in steps:
-        if step.kind in ("retrieve", "tool"):
+        if step.kind in {"retrieve", "tool"}:
             retrieval = step if step.kind == "retrieve" else None
         elif step.filters and retrieval and step.error is None and _count(step) is not None:
             retrieval.candidates = retrieval.candidates or _count(retrieval)

@@ -41,7 +41,7 @@ def question(steps: list[Step]) -> str | None:
     work = [step for step in steps if step.kind in WORK]
     start = next((step for step in work if step.kind != "agent"), work[0])
     for step in start.lineage():
-        if step.kind in ("agent", "other") and (said := request_of(step)):
+        if step.kind in {"agent", "other"} and (said := request_of(step)):
             return said
     if (first_agent := next((step for step in work if step.kind == "agent"), None)) and request_of(first_agent):
         return request_of(first_agent)
@@ -81,7 +81,7 @@ def answer(steps: list[Step]) -> str | None:
         around_closing.update(calls.pop().lineage())
         last = calls[-1]
     for step in last.lineage():
-        if step.kind in ("agent", "other") and step not in around_closing and (said := response_of(step)):
+        if step.kind in {"agent", "other"} and step not in around_closing and (said := response_of(step)):
             return said
         if step.error is not None and step.parent is None:
             return None

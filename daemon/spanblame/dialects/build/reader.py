@@ -65,6 +65,6 @@ def read_spans(trace_id: str, spans: Sequence[Span]) -> AgentTrace | None:
 def _carries_content(step: Step) -> bool:
     if step.content_in_logs or step.kind not in WORK:
         return False
-    if step.kind in ("tool", "retrieve"):
+    if step.kind in {"tool", "retrieve"}:
         return unwrapped(step.input)[0] is not None or unwrapped(step.output)[0] is not None
     return bool(request_of(step) or response_of(step))

@@ -42,7 +42,7 @@ def mark_routes(nodes: list[TraceNode]) -> None:
             if ahead.agent not in (None, node.agent) and node.id not in authors and _names(node.output, ahead.agent):
                 node.routes_to = ahead.agent
             ahead.prompt_id = node.prompt_id
-        if node.kind in ("reason", "agent") and node.agent not in (None, ahead.agent):
+        if node.kind in {"reason", "agent"} and node.agent not in (None, ahead.agent):
             ahead.agent, ahead.other_agent = node.agent, ahead.agent
     if any(map(TARGET, nodes)):
         _mark_last_handoff(nodes)
@@ -54,7 +54,7 @@ def mark_routes(nodes: list[TraceNode]) -> None:
 
 def _mark_last_handoff(nodes: list[TraceNode]) -> None:
     """Nobody takes over when the run is stopped, but the same tool has shown by then where it leads."""
-    last = next((node for node in reversed(nodes) if node.kind in ("tool", "reason")), None)
+    last = next((node for node in reversed(nodes) if node.kind in {"tool", "reason"}), None)
     if last and last.kind == "tool" and last.routes_to is None and last.error is None:
         targets = (node.routes_to for node in nodes if node.name == last.name and node.routes_to)
         last.routes_to = next((target for target in targets if _is_meant(last, target)), None)
@@ -94,7 +94,7 @@ def _mark_delegations(nodes: list[TraceNode]) -> None:
     callers: dict[str | None, TraceNode | None] = {}
     for node in nodes:
         caller = callers.get(node.parent_id)
-        if caller and node.kind in ("agent", "reason") and node.agent and node.agent != caller.agent:
+        if caller and node.kind in {"agent", "reason"} and node.agent and node.agent != caller.agent:
             caller.routes_to = caller.routes_to or node.agent
         callers[node.id] = node if node.kind == "tool" else None if node.kind == "agent" else caller
 

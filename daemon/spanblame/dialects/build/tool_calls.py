@@ -126,7 +126,7 @@ def recognise_plain_spans(steps: list[Step]) -> None:
     for step in steps:
         if step.kind == "reason":
             requested = {call.name for turn in turns(step.output, "assistant") or () for call in turn.calls}
-        elif requested and step.kind in (None, "other") and not step.plumbing:
+        elif requested and step.kind in {None, "other"} and not step.plumbing:
             names = requested.intersection((step.span.name, *re.split(r"[ .:/]", step.span.name)))
             if names:
                 step.kind, step.name = "tool", min(names)

@@ -61,7 +61,7 @@ def _is_evaluator(step: Step, first_end: float) -> bool:
     if EVALUATION_NAME in span.attributes and span.name.startswith("evaluator "):
         return True
     gives_score = EVALUATION_NAME in span.attributes or any(event.name == RESULT_EVENT for event in span.events)
-    return gives_score and span.started_at >= first_end and step.kind in (None, "other")
+    return gives_score and span.started_at >= first_end and step.kind in {None, "other"}
 
 
 @cached

@@ -3,7 +3,7 @@
 from operator import attrgetter
 from typing import Any
 
-from spanblame.dialects.payloads.values import HIDDEN, cached, decoded, mapping, text
+from spanblame.dialects.payloads.values import cached, decoded, mapping, text
 from spanblame.dialects.span import Event
 from spanblame.dialects.step import HAS_EVENTS, Dialect, Step
 from spanblame.trace.run import Kind
@@ -133,7 +133,8 @@ def _read_events(step: Step) -> None:
 
 
 def _is_shown(message: dict[str, Any]) -> bool:
-    return message.get("content") not in (None, *HIDDEN) or bool(message.get("tool_calls"))
+    content = message.get("content")
+    return (text(content) if isinstance(content, str) else content) is not None or bool(message.get("tool_calls"))
 
 
 def _read_tool_events(step: Step, events: list[Event]) -> None:

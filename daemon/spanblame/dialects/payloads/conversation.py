@@ -1,9 +1,10 @@
 """Finds what was asked and what was answered, in the inputs and outputs of agents, chains and model calls."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from spanblame.dialects.payloads.messages import joined, turns
+from spanblame.dialects.payloads.messages import Turn, joined, turns
 from spanblame.dialects.payloads.values import decoded, first, text
 
 QUESTION_KEYS = (
@@ -31,7 +32,7 @@ def asked(value: Any) -> str | None:
     """Earlier turns of a conversation come first, so the request is the last thing that the user said."""
     for _ in range(MAX_FIELD_DEPTH):
         value = decoded(value)
-        for turn in reversed(turns(value, "user") or ()):
+        for turn in _latest_first(value, "user"):
             if turn.role == "user" and turn.text and not turn.text.startswith(RELAYED):
                 return None if OBJECT_REPR.match(turn.text) else turn.text
         if not isinstance(value, dict):
@@ -49,13 +50,22 @@ def answered(value: Any) -> str | None:
         value = decoded(value)
         if isinstance(value, dict) and (named := first(value, ANSWER_KEYS)) is not None:
             value = named
-        elif said := turns(value, "assistant"):
-            last = said[-1]
+        elif last := next(_latest_first(value, "assistant"), None):
             is_reply = last.role == "assistant" and not last.calls and not OBJECT_REPR.match(last.text or "")
-            return (joined(said) if last.is_chunk else last.text) if is_reply else None
+            return (joined(turns(value, "assistant")) if last.is_chunk else last.text) if is_reply else None
         else:
             return None
     return None
+
+
+def _latest_first(value: Any, role: str) -> Iterator[Turn]:
+    """A history may be long, and its end is all that is wanted."""
+    listed = value.get("messages") if isinstance(value, dict) and len(value) == 1 else value
+    if isinstance(listed, list) and listed and isinstance(listed[0], dict):
+        for message in reversed(listed):
+            yield from reversed(turns([message], role) or ())
+    else:
+        yield from reversed(turns(value, role) or ())
 
 
 def _is_prose(value: Any) -> bool:

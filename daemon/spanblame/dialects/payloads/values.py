@@ -11,7 +11,7 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from pydantic_core import from_json
 
 # What instrumentations write in place of content that they were told not to capture.
-HIDDEN = ("__REDACTED__", "[REDACTED]", "<redacted>", "<REDACTED>", "<elided>", "<not specified>")
+HIDDEN = frozenset(("__REDACTED__", "[REDACTED]", "<redacted>", "<REDACTED>", "<elided>", "<not specified>"))
 JSON_STARTS = frozenset('{["')
 PYTHON_REPR = ("{'", "['", "[{'", "[('")
 MAX_REPR_LENGTH = 100_000
