@@ -1,7 +1,7 @@
 """Replaces secrets with placeholders that keep their meaning throughout a trace."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 
 from spanblame.masking.search import compiled, secrets_in, well_formed
@@ -44,9 +44,6 @@ class Mask:
                 pieces += [text[position:start], self._placeholder(kind, value)]
             position = max(position, end)
         return "".join([*pieces, text[position:]])
-
-    def leaves(self, texts: Iterable[str]) -> bool:
-        return all(self(text) == text for text in texts)
 
     def renewed(self) -> "Mask":
         """One that numbers afresh, and need not search the trace again."""

@@ -4,7 +4,6 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from operator import attrgetter
 
 from msgspec.structs import replace
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
@@ -15,13 +14,12 @@ from spanblame.evidence.facts.flow import Flow
 from spanblame.masking import PLACEHOLDER, Mask
 from spanblame.settings.privacy import Privacy
 from spanblame.trace import Attribution, Message
-from spanblame.trace.turn import RECENT_TURNS, Exchange, PackedTurn, Step, TurnSummary, conversation_key
+from spanblame.trace.turn import RECENT_TURNS, Exchange, PackedTurn, TurnSummary, conversation_key
 from spanblame_otlp.records import Record, Signal
 
 MAX_STEPS = 40
 """Steps of a turn that other turns are compared with: only the last are kept."""
 FILING_KEY = re.compile(r"service\.(name|namespace|version)|deployment\.environment(\.name)?|.*project[._](name|id)")
-SAID = ("request", "reply", "follows", "briefed")
 SIGNALS = ("wants_person", "angry")
 # So few that a placeholder's number gives nothing away, and enough to tell one conversation's values apart.
 PLACEHOLDER_NUMBERS = 90
@@ -32,11 +30,11 @@ def summary_of(flow: Flow, run_mask: Mask) -> TurnSummary | None:
     trace = flow.trace
     if not (trace.conversation_id and trace.nodes):
         return None
-    exchanges, hide = exchanges_of(flow, RECENT_TURNS), run_mask.renewed()
+    exchanges, hidden = exchanges_of(flow, RECENT_TURNS), _Masked(run_mask.renewed(), trace.conversation_id)
+    signals, mask = _signals(flow, exchanges), hidden.__getitem__
     for exchange in exchanges:
         del exchange.steps[:-MAX_STEPS]
-    is_clean = hide.leaves(filter(None, {trace.conversation_id, trace.service_version, *_texts(exchanges)}))
-    mask = str if is_clean else _renumbering(hide, trace.conversation_id)
+        _rewrite(exchange, mask, mask)
     started_at = min([step.started_at for step in trace.nodes if step.started_at] or [0])
     return TurnSummary(
         trace_id=trace.trace_id,
@@ -45,9 +43,9 @@ def summary_of(flow: Flow, run_mask: Mask) -> TurnSummary | None:
         started_at=started_at,
         ended_at=max([step.ended_at for step in trace.nodes if step.ended_at] or [started_at]),
         top_span_id=trace.top_span_id,
-        exchanges=exchanges if is_clean else [_rewritten(exchange, mask, mask) for exchange in exchanges],
+        exchanges=exchanges,
         service_version=trace.service_version and mask(trace.service_version),
-        signals=_signals(flow, exchanges),
+        signals=signals,
         spans_carry_content=trace.spans_carry_content,
     )
 
@@ -88,10 +86,10 @@ def storable(whole: PackedTurn, privacy: Privacy) -> PackedTurn:
     if privacy.quotes != "never":
         return whole
     turn = whole.unpacked()
-    exchanges = [_rewritten(exchange, lambda _: "", str) for exchange in turn.exchanges]
-    return PackedTurn.of(
-        replace(turn, exchanges=exchanges, culprit=turn.culprit and culprit_without_text(turn.culprit))
-    )
+    for exchange in turn.exchanges:
+        _rewrite(exchange, lambda _: "", str)
+    turn.culprit = turn.culprit and culprit_without_text(turn.culprit)
+    return PackedTurn.of(turn)
 
 
 def messages_of(turns: Sequence[TurnSummary]) -> list[Message]:
@@ -103,47 +101,34 @@ def messages_of(turns: Sequence[TurnSummary]) -> list[Message]:
     return [Message("user", None), *messages] if is_partial or len(turns) >= RECENT_TURNS else messages
 
 
-def _texts(exchanges: Iterable[Exchange]) -> list[str | None]:
-    texts: list[str | None] = []
-    for exchange in exchanges:
-        texts += attrgetter(*SAID)(exchange)
-        for step in exchange.steps:
-            texts += step.name, step.agent, step.prompt_id, step.routes_to, step.output, step.error
-            if step.input:
-                texts += map(": ".join, step.input.items())
-    return texts
+class _Masked(dict[str, str]):
+    """Each text's masked form, since steps repeat their names. A value has one placeholder in all of a conversation."""
 
+    def __init__(self, mask: Mask, conversation_id: str) -> None:
+        self._mask, self._conversation_id = mask, conversation_id
 
-def _renumbering(mask: Mask, conversation_id: str) -> Callable[[str], str]:
-    """A value has the same placeholder in every turn of its conversation."""
+    def __missing__(self, text: str) -> str:
+        masked = text and self._mask(text)
+        self[text] = masked = PLACEHOLDER.sub(self._renumbered, masked) if self._mask.hidden else masked
+        return masked
 
-    def renumbered(placeholder: str) -> str:
-        if (value := mask.hidden.get(placeholder)) is None:
-            return placeholder
+    def _renumbered(self, placeholder: re.Match[str]) -> str:
+        if (value := self._mask.hidden.get(placeholder[0])) is None:
+            return placeholder[0]
         plain = "".join(filter(str.isalnum, value)).lower()
-        number = zlib.crc32(f"{conversation_id} {plain}".encode(errors="replace")) % PLACEHOLDER_NUMBERS
-        return f"{placeholder.split()[0]} {10 + number}]"
-
-    return lambda text: text and PLACEHOLDER.sub(lambda found: renumbered(found[0]), mask(text))
+        number = zlib.crc32(f"{self._conversation_id} {plain}".encode(errors="replace")) % PLACEHOLDER_NUMBERS
+        return f"{placeholder[0].split()[0]} {10 + number}]"
 
 
-def _rewritten(exchange: Exchange, text: Callable[[str], str], name: Callable[[str], str]) -> Exchange:
-    def argument(key: str, value: str) -> str:
-        """Only its name may show that a value is secret."""
-        return text(f"{key}: {value}").partition(": ")[2]
-
-    def step(node: Step) -> Step:
-        return replace(
-            node,
-            name=name(node.name),
-            agent=node.agent and name(node.agent),
-            prompt_id=node.prompt_id and name(node.prompt_id),
-            routes_to=node.routes_to and name(node.routes_to),
-            input={text(key): argument(key, value) for key, value in node.input.items()},
-            output=node.output and text(node.output),
-            error=node.error and text(node.error),
-        )
-
-    steps = [step(node) for node in exchange.steps]
-    texts = {part: text(getattr(exchange, part)) for part in SAID}
-    return Exchange(steps=steps, writer_id=exchange.writer_id, **texts)
+def _rewrite(exchange: Exchange, text: Callable[[str], str], name: Callable[[str], str]) -> None:
+    for step in exchange.steps:
+        step.name, step.agent = name(step.name), step.agent and name(step.agent)
+        step.prompt_id = step.prompt_id and name(step.prompt_id)
+        step.routes_to = step.routes_to and name(step.routes_to)
+        if step.metadata:
+            # Only its name may show that a value is secret.
+            pairs = [(text(key), text(f"{key}: {value}")) for key, value in step.input.items()]
+            step.input = {key: pair.removeprefix(f"{key}: ") for key, pair in pairs}
+            step.output, step.error = step.output and text(step.output), step.error and text(step.error)
+    exchange.request, exchange.reply = text(exchange.request), text(exchange.reply)
+    exchange.follows, exchange.briefed = text(exchange.follows), text(exchange.briefed)
