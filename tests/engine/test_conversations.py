@@ -64,6 +64,7 @@ def test_turns_that_run_at_once_are_not_one_persons():
     turns = summaries(*CORRECTED, history=False)
     assert len(failures(turns)) == 1
     assert failures([replace(turn, ended_at=turn.started_at + 300) for turn in turns]) == []
+    assert failures([replace(turn, started_at=5, ended_at=5.5) for turn in turns[1:3]]) == []
 
 
 def test_a_turn_is_not_held_against_one_that_it_did_not_follow():

@@ -1,9 +1,10 @@
 import dataclasses
+import zlib
 
 from msgspec.structs import replace
 
 from spanblame.ledger.conversations import MAX_TURNS, Conversations
-from spanblame.trace.turn import PackedTurn, TurnSummary, conversation_key
+from spanblame.trace.turn import PackedTurn, TurnSummary, conversation_key, unpack
 from tests.support.talks import CORRECTED, packed, summaries
 from tests.support.verdicts import failed
 
@@ -38,6 +39,16 @@ def test_turns_come_back_in_order_and_each_once(ledger):
     assert (found.turn_count, [turn.trace_id for turn in found.turns]) == (4, [turn.trace_id for turn in turns])
     assert ledger.conversations.latest([turns[0].key], 1)[0] == turns[-1:]
     assert ledger.conversations.get("chat-1", "another") is None
+
+
+def test_a_deflated_turn_opens_under_the_same_key():
+    call = '{"name": "sell", "input": {"port": "Oban"}, "id": "b", "metadata": {"outcome": "ok", "role": "action"}}'
+    body = f"""{{"trace_id": "a", "key": ["support-desk", "b18e0dca5c741c05"], "started_at": 1.5, "ended_at": 2,
+        "conversation_id": "63ef0c96-ee1d-4d72-8b1e-63a86c045fba", "top_span_id": "b",
+        "exchanges": [{{"steps": [{call}]}}]}}"""
+    found = unpack(zlib.compress(body.encode()))
+    assert found.key == conversation_key("support-desk", found.conversation_id)
+    assert found.exchanges[0].calls[0].input == {"port": "Oban"}
 
 
 def test_a_fault_is_claimed_once(ledger):

@@ -1,3 +1,4 @@
+import asyncio
 import re
 import time
 from pathlib import Path
@@ -6,14 +7,17 @@ import pytest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spanblame.formats.files import load_records
-from spanblame.service.conversation.memory import MAX_SINGLE_RUNS, IdReuse
+from spanblame.service.conversation.reuse import MAX_OVERLAPS, MAX_SINGLE_RUNS, IdReuse
+from spanblame.service.conversation.reviewer import TURNS
+from spanblame.trace.serialise import encode
+from spanblame_otlp.processor import Message
 from spanblame_otlp.records import join
 from tests.support.cli import spanblame
 from tests.support.daemon import InThread
 from tests.support.manual import examples
 from tests.support.runs import Run
 from tests.support.sink import events, eventually
-from tests.support.talks import CORRECTED, talk
+from tests.support.talks import CORRECTED, summaries, talk
 
 CAPTURE = Path(__file__).parents[1] / "fixtures" / "conversations" / "pydantic-ai.jsonl"
 FRANCS = (
@@ -207,10 +211,39 @@ def test_a_service_whose_runs_never_follow_each_other_is_not_taken_to_converse()
     reuse = IdReuse()
     for number in range(MAX_SINGLE_RUNS):
         assert reuse.may_converse("harbour")
-        reuse.note(("harbour", str(number % 10)), 5, 9)
+        reuse.note("harbour", str(number % 10), (5, 9))
     assert not reuse.may_converse("harbour")
-    reuse.note(("harbour", "0"), 12, 15)
+    reuse.note("harbour", "0", (12, 15))
     assert reuse.may_converse("harbour")
+
+
+def test_an_id_is_shared_while_its_runs_overlap():
+    reuse = IdReuse()
+    for start in range(2 * MAX_OVERLAPS):
+        reuse.note("harbour", "all", (start, start + 5))
+        reuse.note("harbour", "chat", (10 * start, 10 * start + (15 if start % 2 else 5)))
+    assert reuse.shared == {("harbour", "all")}
+    for start in range(MAX_OVERLAPS):
+        assert reuse.shared
+        reuse.note("harbour", "all", (1000 + 10 * start, 1005 + 10 * start))
+    assert not reuse.shared
+
+
+def test_runs_with_a_shared_id_are_judged_and_are_no_turns(tmp_path):
+    runs = [run for _ in range(MAX_OVERLAPS + 5) for run in talk(CORRECTED[1])]
+    for run in runs:
+        run.root.end_time_unix_nano += 30 * 10**9
+    with InThread(tmp_path) as served:
+        served.export(b"".join(run.request() for run in runs))
+        served.wait_for_metric("traces_total", len(runs))
+        assert served.metric("turns_total") == served.metric("conversations_total") == 0
+
+
+def test_a_spool_with_turns_as_json_is_reviewed(tmp_path, sink):
+    turns = summaries(*CORRECTED)
+    with InThread(tmp_path, [sink]) as served:
+        served.call(asyncio.create_task, served.daemon.pipeline.emit([], [Message(TURNS, encode(turns))]))
+        assert [span.trace_id.hex() for span in appended(sink)] == [turns[1].trace_id]
 
 
 def test_the_manuals_score_is_accepted(tmp_path):

@@ -28,6 +28,8 @@ class Context:
     profiles: Profiles = field(default_factory=dict)
     # By trace id, the turns that came before it in its conversation.
     earlier_turns: Mapping[str, Sequence[PackedTurn]] = field(default_factory=dict)
+    # The services and conversation ids that many users' requests bear, which make a trace no turn.
+    shared_ids: frozenset[tuple[str, str]] = frozenset()
     has_model: bool = False
     # Which traces the model judge sees, if not `judge.sample` of them at random.
     selection: Selection | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from spanblame.engine.entries.labels import label
 from spanblame.ledger.database import Database, rows_having
@@ -18,7 +18,12 @@ MAX_TURNS = 100
 """Turns of one conversation in the ledger: the oldest are removed."""
 # What a row takes beside its body, indexes included.
 ROW_BYTES = 300
-REVISED = ("outcome", "blames", "revealed_by", "body", "size")
+STORE = """INSERT INTO turns (trace_id, service, conversation, at, stored_at, outcome, blames, revealed_by, size, body)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (trace_id) DO UPDATE SET outcome = excluded.outcome,
+    blames = excluded.blames, revealed_by = excluded.revealed_by, size = excluded.size, body = excluded.body"""
+COUNT = """INSERT INTO conversations (service, id, stored_at, turns, has_failed) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (id, service) DO UPDATE
+    SET stored_at = excluded.stored_at, turns = excluded.turns, has_failed = excluded.has_failed"""
 
 # What has just become true of a conversation, and its service.
 ConversationEvent = tuple[Literal["began", "failed"], str]
@@ -71,19 +76,22 @@ class Conversations:
                 if stored.get(turn.trace_id) != "failed":
                     added[turn.key] += turn.trace_id not in stored
                     stored[turn.trace_id], rows[turn.trace_id] = turn.outcome, _row(turn, now)
-            self._upsert(connection, turns, list(rows.values()), REVISED)
+            if rows:
+                self._database.execute_many(connection, STORE, list(rows.values()))
             return self._count(connection, added, {turn.key for turn in given if turn.blames}, now)
 
     def claim(self, turn: PackedTurn, claim: str) -> list[ConversationEvent] | None:
         """Stores that the turn failed. None if it is gone, or if its fault has been counted under another claim."""
-        this, row = turns.c.trace_id == turn.trace_id, _row(turn, now := time.time())
+        this = turns.c.trace_id == turn.trace_id
+        query = select(turns.c.trace_id, turns.c.outcome, turns.c.claim)
         with self._database.writing() as connection:
-            blaming = select(turns.c.claim).where(_of(turn.key), this | (turns.c.blames == turn.trace_id))
-            if any(other != claim for other in connection.scalars(blaming.where(turns.c.outcome == "failed"))):
+            rows = connection.execute(query.where(_of(turn.key), this | (turns.c.blames == turn.trace_id))).all()
+            is_counted = any(row.outcome == "failed" and row.claim != claim for row in rows)
+            if is_counted or all(row.trace_id != turn.trace_id for row in rows):
                 return None
-            revision = update(turns).where(this).values(claim=claim, **{name: row[name] for name in REVISED})
-            is_stored = connection.execute(revision).rowcount
-            return self._count(connection, {turn.key: 0}, {turn.key}, now)[0] if is_stored else None
+            self._database.execute_many(connection, STORE, [_row(turn, now := time.time())])
+            connection.execute(update(turns).where(this).values(claim=claim))
+            return self._count(connection, {turn.key: 0}, {turn.key}, now)[0]
 
     def latest(
         self, keys: Iterable[ConversationKey], limit: int, known: Mapping[str, str | None] | None = None
@@ -142,20 +150,12 @@ class Conversations:
                 events.append(("began", key[0]))
             if has_failed and not had_failed:
                 events.append(("failed", key[0]))
-            rows.append(
-                {"id": key[1], "service": key[0], "stored_at": now, "turns": old + new, "has_failed": has_failed}
-            )
+            rows.append((*key, now, old + new, has_failed))
             if old + new > MAX_TURNS:
                 surplus = select(turns.c.trace_id).where(_of(key)).order_by(turns.c.at.desc()).offset(MAX_TURNS)
                 connection.execute(delete(turns).where(turns.c.trace_id.in_(surplus)))
-        self._upsert(connection, conversations, rows, ("stored_at", "turns", "has_failed"))
+        self._database.execute_many(connection, COUNT, rows)
         return events, counts
-
-    def _upsert(self, connection: Connection, table: Table, rows: list[dict[str, Any]], changed: Iterable[str]) -> None:
-        if rows:
-            insert = self._database.insert(table)
-            changes = {name: insert.excluded[name] for name in changed}
-            connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes), rows)
 
 
 def _shown(turn: TurnSummary, kept: Sequence[TurnSummary]) -> Turn:
@@ -175,16 +175,6 @@ def _ids(keys: Iterable[ConversationKey]) -> set[str]:
     return {hashed for _, hashed in keys}
 
 
-def _row(turn: PackedTurn, now: float) -> dict[str, Any]:
-    return {
-        "trace_id": turn.trace_id,
-        "conversation": turn.key[1],
-        "service": turn.key[0],
-        "at": turn.started_at,
-        "stored_at": now,
-        "outcome": turn.outcome,
-        "blames": turn.blames,
-        "revealed_by": turn.revealed_by,
-        "size": len(turn.body) + ROW_BYTES,
-        "body": turn.body,
-    }
+def _row(turn: PackedTurn, now: float) -> tuple[Any, ...]:
+    verdict = turn.outcome, turn.blames, turn.revealed_by
+    return turn.trace_id, *turn.key, turn.started_at, now, *verdict, len(turn.body) + ROW_BYTES, turn.body

@@ -113,6 +113,7 @@ class Daemon:
             feedback=self.ledger_service.model_watcher.feedback
             if self.ledger_service
             else self._engine.context.feedback,
+            shared_ids=self.reviewer.reuse.shared,
             keeps_traces=self._on_verdict is not None,
         )
         return self._engine

@@ -18,6 +18,8 @@ from spanblame.trace.verdict import Culprit, Outcome
 
 # A service, and the hash of a conversation's id, which may be a person's address.
 ConversationKey = tuple[str, str]
+# When a run began and ended.
+Period = tuple[float, float]
 RECENT_TURNS = 10
 """Turns of a conversation that a turn is compared with: older ones are not read."""
 # Replicas' clocks differ a little, and nobody reads a reply and answers it sooner.
@@ -165,5 +167,9 @@ def is_dialogue(turns: Sequence[TurnSummary] | Sequence[PackedTurn]) -> bool:
     """Whether these turns, in order, follow one another. If they run at once, their id is only a label they share."""
     if len(turns) < 2 or turns[-1].started_at < min(turns[0].started_at + MOMENT_SECONDS, turns[0].ended_at):
         return False
-    times = [(turn.started_at, turn.ended_at) for turn in turns]
-    return sum(later < end - min(MOMENT_SECONDS, (end - start) / 2) for (start, end), (later, _) in pairwise(times)) < 2
+    return sum(overlap(*pair) for pair in pairwise([(turn.started_at, turn.ended_at) for turn in turns])) < 2
+
+
+def overlap(one: Period, other: Period) -> bool:
+    (start, end), (later, _) = (one, other) if one[0] <= other[0] else (other, one)
+    return later < end - min(MOMENT_SECONDS, (end - start) / 2)

@@ -28,6 +28,8 @@ def assess_turn(
     """The verdict, and the trace's summary if it has a conversation id."""
     trace = examination.flow.trace
     verdict = assess(trace, scores, context, examination)
+    if (trace.service, trace.conversation_id) in context.shared_ids:
+        return verdict, None
     if (turn := summary_of(examination.flow, mask_of(verdict, context.settings.privacy.patterns))) is None:
         return verdict, None
     if earlier and verdict.complaints and not (verdict.decisive or verdict.rule):

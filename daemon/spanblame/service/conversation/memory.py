@@ -11,9 +11,6 @@ from spanblame.trace.turn import RECENT_TURNS, ConversationKey, PackedTurn, conv
 MAX_REMEMBERED_BYTES = 32 * 2**20
 """Turns in the daemon's memory: the conversations that have been silent longest are read from the ledger again."""
 MAX_TURNS = 5 * RECENT_TURNS
-MAX_SINGLE_RUNS = 100
-"""Runs of a service with no second turn: until it has one, turns that their own score passes are not all read."""
-MAX_IDS = 20_000
 # Roughly what a turn takes beside its body.
 TURN_BYTES = 1000
 
@@ -70,34 +67,6 @@ class TurnMemory:
             self.put(stored)
         elif stored.blames and not known.blames:
             self.put(PackedTurn.of(replace(stored.unpacked(), exchanges=known.unpacked().exchanges)))
-
-
-class IdReuse:
-    """Tells the services that hold conversations from those whose ids only label single runs."""
-
-    def __init__(self) -> None:
-        self._first_runs: OrderedDict[ConversationKey, tuple[float, float]] = OrderedDict()
-        # By service, how many runs it has had with no second turn. None once it has had one.
-        self._single_runs: dict[str, int | None] = {}
-
-    def note(self, key: ConversationKey, started_at: float, ended_at: float) -> None:
-        """A second turn has the id of another run, and does not overlap it."""
-        service = key[0]
-        if (count := self._single_runs.get(service, 0)) is None or len(self._single_runs) > MAX_IDS:
-            return
-        first_start, first_end = self._first_runs.setdefault(key, (started_at, ended_at))
-        is_turn = started_at > first_end or ended_at < first_start
-        self._single_runs[service] = None if is_turn else count + 1
-        if len(self._first_runs) > MAX_IDS:
-            self._first_runs.popitem(last=False)
-
-    def count_run(self, service: str) -> None:
-        """For a run whose id only reading would find."""
-        if (count := self._single_runs.get(service, 0)) is not None and len(self._single_runs) <= MAX_IDS:
-            self._single_runs[service] = count + 1
-
-    def may_converse(self, service: str) -> bool:
-        return (self._single_runs.get(service) or 0) < MAX_SINGLE_RUNS
 
 
 def _size(turn: PackedTurn | None) -> int:

@@ -14,14 +14,23 @@ from spanblame.engine import Context, Engine, Result
 from spanblame.engine.conversation.results import Comparison, already_failed, as_repeat
 from spanblame.engine.conversation.summaries import storable
 from spanblame.scoring import failing
-from spanblame.service.conversation.memory import IdReuse, TurnMemory
+from spanblame.service.conversation.memory import TurnMemory
+from spanblame.service.conversation.reuse import IdReuse
 from spanblame.service.diagnosis.publisher import Publisher
 from spanblame.service.diagnosis.scorekeeper import Scorekeeper
 from spanblame.service.telemetry.metrics import Metrics
 from spanblame.service.threads import in_thread
 from spanblame.trace import InputError, Score
 from spanblame.trace.serialise import decode, encode
-from spanblame.trace.turn import RECENT_TURNS, ConversationKey, PackedTurn, TurnSummary, conversation_key, is_dialogue
+from spanblame.trace.turn import (
+    RECENT_TURNS,
+    ConversationKey,
+    PackedTurn,
+    Period,
+    TurnSummary,
+    conversation_key,
+    is_dialogue,
+)
 from spanblame.workers.pool import Failure
 from spanblame_otlp.pipeline import Pipeline
 from spanblame_otlp.processor import Message
@@ -32,8 +41,11 @@ if TYPE_CHECKING:
 # Their names in the spool's outbox.
 CONSUMERS = TURNS, SCORES = "turns", "conversation_scores"
 PAUSE_SECONDS = 0.3
+# A transaction costs as much as a few dozen turns in it.
+REVIEW_SECONDS = 0.8
 # How long a verdict on spans that have already left waits for the ledger.
 LATE_READ_SECONDS = 2
+BACKLOG_BYTES = 2**19
 MAX_EXPECTED = 10_000
 
 log = structlog.get_logger()
@@ -61,21 +73,23 @@ class Reviewer:
 
     # What the processor calls.
 
-    def expect(self, service: str, conversation_id: str, times: tuple[float, float] | None) -> None:
-        """A turn is arriving. Its conversation is read from the ledger while it waits to close."""
-        key = conversation_key(service, conversation_id)
-        if times and conversation_id:
-            self.reuse.note(key, *times)
-        elif times:
-            self.reuse.count_run(service)
+    def expect(self, service: str, conversation_id: str, times: Period | None) -> bool:
+        """A turn is arriving, unless its id is shared. Its conversation is read from the ledger while it waits."""
+        if times:
+            self.reuse.note(service, conversation_id, times)
+        if (service, conversation_id) in self.reuse.shared:
+            return False
         if self.store and conversation_id and self.reuse.may_converse(service) and len(self._expected) < MAX_EXPECTED:
-            self._expected.setdefault(key, time.monotonic() + self._engine().context.settings.assembly.quiet / 2)
+            self._expected.setdefault(conversation_key(service, conversation_id), time.monotonic())
+        return True
 
     async def earlier_turns(self, results: Sequence[Result]) -> dict[str, list[PackedTurn]]:
         """By trace id, for those that failed or go to the model. Turns that close together see each other."""
         turns = [(result, result.turn) for result in results if result.turn]
         for _, turn in turns:
-            self.reuse.note(turn.key, turn.started_at, turn.ended_at)
+            # Only reading finds some ids.
+            if not self.reuse.has_conversed(turn.key[0]):
+                self.reuse.note(*turn.key, (turn.started_at, turn.ended_at))
             self.memory.adopt(turn.without_verdict())
         # Their spans have left, and no read ahead was made for them.
         late = {turn.key for result, turn in turns if result.revision.change == "failed_late"}
@@ -113,7 +127,10 @@ class Reviewer:
     async def _read_ahead(self) -> None:
         while True:
             await asyncio.sleep(PAUSE_SECONDS)
-            due = [key for key, at in self._expected.items() if at <= time.monotonic()]
+            if not self._expected:
+                continue
+            came_by = time.monotonic() - self._engine().context.settings.assembly.quiet / 2
+            due = [key for key, at in self._expected.items() if at <= came_by]
             for key in due:
                 del self._expected[key]
             # The ledger's writer reports an outage.
@@ -140,7 +157,7 @@ class Reviewer:
             new = [turn for _, body in rows for turn in _turns_in(body)]
             await self._patiently(self._review, pipeline, new, f"{pipeline.outbox.spool_id}:{rows[0][0]}")
             await pipeline.outbox.ack(TURNS, rows[-1][0])
-            await asyncio.sleep(0 if len(rows) > 100 else PAUSE_SECONDS)
+            await asyncio.sleep(0 if pipeline.outbox.pending(TURNS) > BACKLOG_BYTES else REVIEW_SECONDS)
 
     async def _review(self, pipeline: Pipeline, new: Sequence[PackedTurn], claim: str) -> None:
         counts = dict.fromkeys((turn.key for turn in new), 0)
