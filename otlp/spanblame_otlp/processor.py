@@ -1,8 +1,9 @@
 """What the pipeline asks of the program that processes its traces. Only plain, picklable data passes either way."""
 
-from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
+
+from msgspec import Struct
 
 from spanblame_otlp.records import Record, Signal
 from spanblame_otlp.spool.chunks import PackedChunk
@@ -19,8 +20,7 @@ class Scan(NamedTuple):
     internal: Sequence[Record] = ()
 
 
-@dataclass(slots=True)
-class ClosedTrace:
+class ClosedTrace(Struct):
     """All that has come of a selected trace. It closes again whenever more comes, but never twice at a time."""
 
     id: bytes
@@ -50,17 +50,16 @@ class Message(NamedTuple):
     body: bytes
 
 
-@dataclass(slots=True)
-class Decision:
+class Decision(Struct):
     """What becomes of a closed trace. All of it is committed in the transaction that releases the trace's spans."""
 
     trace_id: bytes
     # Handed back at the trace's next close, also after a restart. While it is empty, late spans are held again.
     state: bytes
     # By span id, serialised span fields to add, provided that all of these spans are still held.
-    annotations: Mapping[bytes, bytes] = field(default_factory=dict)
-    # The span to export if they are not.
-    fallback: Record | None = None
+    annotations: Mapping[bytes, bytes] = {}
+    # Makes the span to export if they are not, which is rare.
+    fallback: Callable[[], Record] | None = None
     # Spans and log records to export in any case. They may belong to any trace.
     records: Sequence[Record] = ()
     outbox: Sequence[Message] = ()

@@ -42,12 +42,12 @@ def _merging_span() -> Any:
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Span"))
 
 
-_parse = _merging_span().FromString
+outline_of = _merging_span().FromString
 
 
 def parse_span(payload: bytes, is_wanted: Callable[[str], bool] | None = None) -> tuple[Any, dict[str, Any]]:
     """The span, whose events, links and status are still encoded, and its attributes."""
-    span = _parse(payload)
+    span = outline_of(payload)
     columns = span.attributes
     keys = columns.keys[:]
     if is_wanted and not any(map(is_wanted, keys)):

@@ -7,7 +7,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from spanblame.dialects.columns import parse_span
+from spanblame.dialects.columns import outline_of, parse_span
 from spanblame.dialects.payloads.values import attributes, cached, plain, text
 from spanblame.dialects.repeats import Repeats
 from spanblame.dialects.span import Event, Span
@@ -62,10 +62,10 @@ def service_of(records: Sequence[Record]) -> str:
     return _service(tops[0].origin.resource)[0] if tops else NO_SERVICE
 
 
-def times_of(record: Record) -> tuple[float, float]:
-    """When a span began and ended."""
-    span = trace_pb2.Span.FromString(record.payload)
-    return span.start_time_unix_nano / 1e9, span.end_time_unix_nano / 1e9
+def times_of(record: Record) -> tuple[int, int]:
+    """When a span began and ended, in nanoseconds."""
+    span = outline_of(record.payload)
+    return span.start, span.end
 
 
 def linked_trace_id(record: Record) -> bytes | None:

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
+from msgspec import Struct
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans, Span
 
+from spanblame.dialects.otlp import TRACES, times_of
 from spanblame.engine import wire
 from spanblame.engine.finalize import exportable
 from spanblame.engine.revise import REVISION_NUMBERS, Revision, key_of
@@ -24,12 +25,51 @@ POLICY_NAME = "spanblame policy"
 OWN_SCOPE = ScopeSpans(scope=InstrumentationScope(name="spanblame")).SerializeToString()
 
 
-class Annotations(NamedTuple):
+class Appended(Struct):
+    """What makes the span that carries a verdict: a child of the first culprit, in its service and at its end."""
+
+    resource: bytes
+    trace_id: bytes
+    at: int
+    # Hashed into its id.
+    salt: str
+    # The ids of the blamed spans, and of other traces and their spans.
+    blamed: list[bytes]
+    elsewhere: list[tuple[str, str]]
+    events: list[bytes]
+    # It has none unless the trace failed.
+    attributes: Fields
+
+    def record(self) -> Record:
+        span_id, parent_id = hashlib.sha256(self.trace_id + self.salt.encode()).digest()[:8], self.blamed[0]
+        span = Span(
+            trace_id=self.trace_id,
+            span_id=span_id,
+            parent_span_id=parent_id,
+            name=APPENDED_NAME if self.attributes else POLICY_NAME,
+            kind=Span.SPAN_KIND_INTERNAL,
+            start_time_unix_nano=self.at,
+            end_time_unix_nano=self.at,
+        )
+        for linked_id in dict.fromkeys(self.blamed):
+            span.links.add(trace_id=self.trace_id, span_id=linked_id)
+        for trace_id, other_id in self.elsewhere:
+            span.links.add(trace_id=bytes.fromhex(trace_id), span_id=bytes.fromhex(other_id))
+        events = b"".join(wire.span_event(event, self.at) for event in self.events)
+        payload = span.SerializeToString() + events + wire.attributes(wire.OF_SPAN, self.attributes)
+        return Record(Signal.TRACES, Origin(self.resource, OWN_SCOPE), payload, self.trace_id, span_id, parent_id)
+
+
+class Annotations(Struct, frozen=True):
     # By span id, the serialised fields to add.
     on_spans: Mapping[bytes, bytes] = {}
     # Carries the same, for when those spans have left.
-    span: Record | None = None
+    appended: Appended | None = None
     logs: tuple[Record, ...] = ()
+
+    @property
+    def span(self) -> Record | None:
+        return self.appended and self.appended.record()
 
 
 NO_ANNOTATIONS = Annotations()
@@ -44,9 +84,9 @@ def annotate(verdict: Attribution, revision: Revision, records: Iterable[Record]
     if (culprits, violations) != (verdict.culprits, verdict.violations):
         news = replace(verdict, culprits=culprits, violations=violations)
     top_id = verdict.trace.top_span_id if verdict.trace else verdict.culprits[0].node_id
-    if not (spans := _spans(records, {top_id, *(blamed.node_id for blamed in _blamed(news))})):
+    if not (spans := _spans(records, top_id, {top_id, *[blamed.node_id for blamed in _blamed(news)]})):
         return NO_ANNOTATIONS
-    annotator = _Annotator(exportable(news, settings.privacy), spans, spans.get(top_id) or next(iter(spans.values())))
+    annotator = _Annotator(exportable(news, settings.privacy), spans, spans[top_id])
     logs = (annotator.judge_score("panel" if settings.judge.panel else settings.llm.model or ""),) if logs_score else ()
     if not (culprits or revision.violations):
         return Annotations(logs=logs)
@@ -58,22 +98,26 @@ def _blamed(verdict: Attribution) -> list[Culprit | Violation]:
     return [*verdict.culprits, *verdict.violations]
 
 
-class _Target(NamedTuple):
+class _Target(Struct):
     record: Record
     end: int
 
 
-def _spans(records: Iterable[Record], wanted: set[str]) -> dict[str, _Target]:
-    """Those that are wanted, or else the first, which stands in for the top span."""
-    found: dict[str, Record] = {}
+def _spans(records: Iterable[Record], top_id: str, wanted: set[str]) -> dict[str, _Target]:
+    """Those that are wanted. The first stands in for the top span if that is not among them."""
+    first, found = None, {}
     for record in records:
-        if record.signal is Signal.TRACES and ((span_id := record.span_id.hex()) in wanted or not found):
-            found[span_id] = record
-    return {span_id: _Target(record, _end(Span.FromString(record.payload))) for span_id, record in found.items()}
+        if record.signal is TRACES:
+            first = first or record
+            if (span_id := record.span_id.hex()) in wanted:
+                found[span_id] = _target(record)
+    if first and top_id not in found:
+        found[top_id] = _target(first)
+    return found
 
 
-def _end(span: Span) -> int:
-    return max(span.start_time_unix_nano, span.end_time_unix_nano)
+def _target(record: Record) -> _Target:
+    return _Target(record, max(times_of(record)))
 
 
 class _Annotator:
@@ -100,31 +144,20 @@ class _Annotator:
             added[span_id] += wire.attributes(wire.OF_SPAN, fields)
         return added
 
-    def appended(self, salt: str) -> Record:
-        """A child of the first culprit, in its service and at its end."""
-        culprits = self._verdict.culprits
-        linked = [self._span_of(blamed) for blamed in _blamed(self._verdict)]
-        parent, at = linked[0]
-        span_id = hashlib.sha256(parent.trace_id + salt.encode()).digest()[:8]
-        span = Span(
-            trace_id=parent.trace_id,
-            span_id=span_id,
-            parent_span_id=parent.span_id,
-            name=APPENDED_NAME if culprits else POLICY_NAME,
-            kind=Span.SPAN_KIND_INTERNAL,
-            start_time_unix_nano=at,
-            end_time_unix_nano=at,
+    def appended(self, salt: str) -> Appended:
+        verdict = self._verdict
+        blamed = [self._span_of(blamed) for blamed in _blamed(verdict)]
+        elsewhere = [(culprit.trace_id, culprit.node_id) for culprit in verdict.culprits if culprit.trace_id]
+        return Appended(
+            blamed[0].record.origin.resource,
+            blamed[0].record.trace_id,
+            blamed[0].end,
+            salt,
+            [span.record.span_id for span in blamed],
+            elsewhere + ([verdict.revealed_by] if verdict.revealed_by else []),
+            [event for _, event in self._events],
+            {**self._outcome(), "severity": verdict.culprits[0].severity} if verdict.culprits else {},
         )
-        for linked_id in dict.fromkeys([target.record.span_id for target in linked]):
-            span.links.add(trace_id=parent.trace_id, span_id=linked_id)
-        elsewhere = [(culprit.trace_id, culprit.node_id) for culprit in culprits if culprit.trace_id]
-        for trace_id, other_id in filter(None, (*elsewhere, self._verdict.revealed_by)):
-            span.links.add(trace_id=bytes.fromhex(trace_id), span_id=bytes.fromhex(other_id))
-        parts = [span.SerializeToString(), *[wire.span_event(event, at) for _, event in self._events]]
-        if culprits:
-            parts.append(wire.attributes(wire.OF_SPAN, {**self._outcome(), "severity": culprits[0].severity}))
-        origin = Origin(parent.origin.resource, OWN_SCOPE)
-        return Record(Signal.TRACES, origin, b"".join(parts), parent.trace_id, span_id, parent.span_id)
 
     def judge_score(self, model: str) -> Record:
         top, verdict = self._top.record, self._verdict

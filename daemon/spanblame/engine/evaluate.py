@@ -1,7 +1,9 @@
 """From a trace's records to all that follows from them. It has no I/O or clock, and counts and learns nothing."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from spanblame.dialects import read
 from spanblame.engine.annotations import NO_ANNOTATIONS, Annotations, annotate
@@ -21,8 +23,7 @@ from spanblame_otlp.search import holding
 from spanblame_otlp.splits import SPLIT_EVENT, is_split_marker
 
 
-@dataclass(slots=True)
-class Result:
+class Result(Struct):
     """Plain data, which can come back from another process."""
 
     # It keeps its trace and findings only if a model or replays may follow.

@@ -1,6 +1,8 @@
 """Owns every change of a trace's verdict: by a late score or span, a model's answer or an ablation."""
 
-from typing import Literal, NamedTuple, Self, cast
+from typing import Literal, Self, cast
+
+from msgspec import Struct
 
 from spanblame.trace import Attribution, Outcome, ScoredBy, Violation
 from spanblame.trace.rules import digest
@@ -10,7 +12,7 @@ Change = Literal["first", "failed_late", "replayed"]
 REVISION_NUMBERS: dict[Change | None, int] = {"first": 1, "failed_late": 2, "replayed": 3}
 
 
-class State(NamedTuple):
+class State(Struct, frozen=True):
     """What is remembered of a trace's verdict between its closes. With no outcome, it has had none."""
 
     outcome: Outcome | None = None
@@ -32,7 +34,7 @@ class State(NamedTuple):
 UNJUDGED = State()
 
 
-class Revision(NamedTuple):
+class Revision(Struct):
     state: State
     # None if the verdict that was published stands.
     change: Change | None = None
@@ -48,8 +50,12 @@ def revise(previous: State, verdict: Attribution, *, replayed: bool = False) -> 
         return Revision(previous, "replayed" if replayed else None)
     if previous.outcome and verdict.outcome == "unscored":
         return Revision(previous)
-    violations = tuple(found for found in verdict.violations if key_of(found) not in previous.reported)
-    state = State(verdict.outcome, verdict.scored_by, (*previous.reported, *map(key_of, violations)))
+    violations: tuple[Violation, ...] = ()
+    reported = previous.reported
+    if verdict.violations:
+        violations = tuple(found for found in verdict.violations if key_of(found) not in reported)
+        reported += tuple(map(key_of, violations))
+    state = State(verdict.outcome, verdict.scored_by, reported)
     if previous.outcome is None:
         return Revision(state, "first", violations)
     is_scored_late = verdict.scored_by == "evaluation" and previous.scored_by != "evaluation"

@@ -82,6 +82,14 @@ REMARK = re.compile(
     re.IGNORECASE,
 )
 LOOKS_RANDOM = re.compile(r"(?<![a-z]-)\d|[a-z][A-Z]|\w[!@#$%^&*+]")
+# Most mentions of a key, such as "my card was declined", have nothing after them that `_mentioned` could take.
+ODD_WORD = rf"""(?:{SAYS})\S*(?:[\p{{Nd}}!@#$%^&*+"'`“‘«]|(?-i:[a-z][A-Z]))"""
+MENTIONS = {
+    "word": ODD_WORD,
+    "phrase": rf"{ODD_WORD}|(?: (?:for|of) [\w ]{{1,30}}?)? ist?:? ",
+    "number": rf"(?:{SAYS})[a-z]{{0,4}}[+(]{{0,2}}\p{{Nd}}",
+    "line": ASSIGNS,
+}
 
 
 def _read(keys: Keys, text: str, matches: Iterator[Any]) -> Iterator[Secret]:
@@ -186,7 +194,8 @@ def _first(pattern: re.Pattern[str], text: str, start: int) -> int:
 
 def _recogniser(keys: Keys) -> Recogniser:
     name = f"(?:{keys.names}){SUFFIX}".replace("_", "[_. -]?")
-    return Recogniser(rf"(?i){name}(?:({ASSIGNS})|{SAYS})", partial(_read, keys))
+    sign = rf"(?i)--\S*{name}|{name}(?:{ASSIGNS}|{MENTIONS[keys.form]})"
+    return Recogniser(rf"(?i){name}(?:({ASSIGNS})|{SAYS})", partial(_read, keys), sign)
 
 
 KEYED = tuple(map(_recogniser, KEYS))

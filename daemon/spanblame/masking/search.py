@@ -63,6 +63,6 @@ def _prefilter() -> Any:
     options.never_capture = True
     patterns = re2.Set.SearchSet(options)
     for recogniser in RECOGNISERS:
-        patterns.Add(recogniser.pattern.encode())
+        patterns.Add((recogniser.sign or recogniser.pattern).encode())
     patterns.Compile()
     return patterns

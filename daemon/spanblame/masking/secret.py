@@ -20,3 +20,5 @@ class Recogniser(NamedTuple):
 
     pattern: str
     read: Callable[[str, Iterator[Any]], Iterator[Secret]]
+    # What a text must match for `read` to find anything, if that says more than the pattern does.
+    sign: str | None = None

@@ -133,7 +133,7 @@ class TraceBuffer:
             if decision.annotations and (placed := _placed(trace, decision.annotations)):
                 annotations |= placed
             elif decision.annotations and decision.fallback:
-                records.append(decision.fallback)
+                records.append(decision.fallback())
             records += decision.records
         self._close(closes, records, [message for decision in decisions for message in decision.outbox], annotations)
 

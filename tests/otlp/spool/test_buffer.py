@@ -84,7 +84,8 @@ def test_annotations_go_on_held_spans_and_otherwise_the_fallback_goes_out(tmp_pa
     bench.send(other := span(2, name="GET"), root := span(1, name="GET"))
     bench.tick(6 if has_left else 1)
     bench.send(child := span(1, 2, 1))
-    bench.wait(6, annotations={root.span_id: fields}, fallback=(fallback := span(1, 3, 1)))
+    fallback = span(1, 3, 1)
+    bench.wait(6, annotations={root.span_id: fields}, fallback=lambda: fallback)
     annotated = [root, fallback] if has_left else [replace(root, payload=root.payload + fields)]
     assert sorted(map(repr, bench.deliver())) == sorted(map(repr, [other, child, *annotated]))
 

@@ -1,7 +1,6 @@
 """Results for a guilty turn whose spans have left, and for a fault that has been counted already."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from msgspec import structs
@@ -56,12 +55,12 @@ def _late_result(turn: TurnSummary, verdict: Attribution, context: Context) -> R
 
 def already_failed(result: Result) -> Result:
     """A later turn failed this trace, and the spool has not heard of it."""
-    revision = Revision(result.revision.state._replace(outcome="failed"))
-    return replace(result, revision=revision, annotations=NO_ANNOTATIONS, entry=None)
+    revision = Revision(structs.replace(result.revision.state, outcome="failed"))
+    return structs.replace(result, revision=revision, annotations=NO_ANNOTATIONS, entry=None)
 
 
 def as_repeat(result: Result) -> Result:
     """The trace gets its diagnosis, but another turn has been counted for the same fault."""
     is_first = result.entry is not None and result.revision.change == "first"
     entry = result.entry.without_failure(REPEAT) if result.entry and is_first else None
-    return replace(result, entry=entry, is_repeat=True)
+    return structs.replace(result, entry=entry, is_repeat=True)

@@ -153,7 +153,15 @@ def _complaint(score: Score, mask: Masking) -> Score:
 
 
 def masked_finding(finding: Finding, mask: Masking) -> Finding:
-    texts: dict[str, Any] = {
-        key: _kept(getattr(finding, key), mask) for key in ("reasoning", "suppressed", "component")
-    }
-    return replace(finding, suggestion="", evidence=[], **texts)
+    return Finding(
+        detector=finding.detector,
+        variant=finding.variant,
+        node_id=finding.node_id,
+        fix_type=finding.fix_type,
+        strength=finding.strength,
+        fault=finding.fault,
+        reasoning=_kept(finding.reasoning, mask) or "",
+        suggestion="",
+        suppressed=_kept(finding.suppressed, mask),
+        component=_kept(finding.component, mask) or "",
+    )

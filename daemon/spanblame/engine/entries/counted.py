@@ -1,6 +1,6 @@
 """What one run adds to the ledger's counts of traffic, trust and the map. `ledger/traffic/counts.py` lists them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from spanblame.engine.revise import State
 from spanblame.evidence.examination import MUTED
@@ -54,7 +54,7 @@ def blame_counts(verdict: Attribution, label: Label) -> list[Count]:
 
 
 def _keys(verdict: Attribution, trace: AgentTrace, culprit: Culprit | None, label: Label) -> set[tuple[str, str]]:
-    keys = set(_map(trace, label))
+    keys = _map(trace, label)
     if verdict.outcome == "unscored":
         return keys
     faults, worked = _outages(verdict, trace)
@@ -67,11 +67,11 @@ def _keys(verdict: Attribution, trace: AgentTrace, culprit: Culprit | None, labe
 
 def _outages(verdict: Attribution, trace: AgentTrace) -> tuple[dict[tuple[str, str], str], set[tuple[str, str]]]:
     """The tools that were down, whether or not the run got by without them, and those that worked."""
-    found = (finding for finding in verdict.findings if finding.detector == "tool-outage")
-    outages = {finding.node_id: finding.fault for finding in found if finding.suppressed != MUTED}
+    found = [finding for finding in verdict.findings if finding.detector == "tool-outage"]
+    outages = {finding.node_id: finding.fault for finding in found if finding.suppressed != MUTED} if found else {}
     calls = [node for node in trace.nodes if node.kind in CALLS]
     worked = {("tool", call.name) for call in calls if call.error is None and call.id not in outages}
-    down = {("tool", call.name): outages[call.id] for call in calls if call.id in outages}
+    down = {("tool", call.name): outages[call.id] for call in calls if call.id in outages} if outages else {}
     return {tool: fault for tool, fault in down.items() if tool not in worked}, worked
 
 
@@ -85,16 +85,19 @@ def _at_fault(trace: AgentTrace, culprit: Culprit) -> tuple[str, str] | None:
     return ("agent", step.agent) if step.agent else None
 
 
-def _map(trace: AgentTrace, label: Label) -> Iterator[tuple[str, str]]:
+def _map(trace: AgentTrace, label: Label) -> set[tuple[str, str]]:
     agents = {node.id: node.agent for node in trace.nodes}
     routed = {node.routes_to for node in trace.nodes}
+    keys: set[tuple[str, str]] = set()
     for node in trace.nodes:
-        caller, callee = _caller(node, trace.service, label), _callee(node, label)
+        if callee := _callee(node, label):
+            caller = _caller(node, trace.service, label)
         # An agent that runs inside another was delegated to, though no step may say so.
-        if not callee and node.agent and node.agent not in routed and (outer := agents.get(node.parent_id or "")):
-            caller, callee = f"agent:{label(outer)}", caller
+        elif node.agent and node.agent not in routed and (outer := agents.get(node.parent_id or "")):
+            caller, callee = f"agent:{label(outer)}", f"agent:{label(node.agent)}"
         if callee and callee != caller:
-            yield from (("nodes", caller), ("nodes", callee), ("edges", f"{caller}\n{callee}"))
+            keys |= {("nodes", caller), ("nodes", callee), ("edges", f"{caller}\n{callee}")}
+    return keys
 
 
 def _caller(step: TraceNode, service: str, label: Label) -> str:

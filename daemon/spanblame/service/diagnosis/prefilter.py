@@ -74,7 +74,9 @@ def _summary(records: Sequence[Record], scores: Sequence[Score]) -> ChunkSummary
         return ChunkSummary(first.trace_id, service_of(records[-1:]), None, kept, conversation_id_of(first))
     if (conversation_id := conversation_id_of(root := roots[0])) is None and first is not root:
         conversation_id = conversation_id_of(first)
-    return ChunkSummary(first.trace_id, service_of(roots), root.span_id.hex(), kept, conversation_id, times_of(root))
+    start, end = times_of(root)
+    times = start / 1e9, end / 1e9
+    return ChunkSummary(first.trace_id, service_of(roots), root.span_id.hex(), kept, conversation_id, times)
 
 
 def _may_forget(score: Score) -> bool:

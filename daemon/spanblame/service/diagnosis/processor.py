@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import structlog
+from msgspec import structs
 
 from spanblame.engine import Context, Engine, Result, result_of
 from spanblame.engine.annotations import NO_ANNOTATIONS
@@ -146,7 +147,7 @@ class DiagnosisProcessor:
 
     async def _read(self, cases: Sequence[Case], context: Context) -> None:
         # To unpickle a summary, a worker would have to import the whole daemon.
-        closed = [replace(case.trace.closed, summaries=()) for case in cases]
+        closed = [structs.replace(case.trace.closed, summaries=()) for case in cases]
         results = await self.in_worker(closed, context, any(trace.size > SLOW_BYTES for trace in closed))
         for case, result in zip(cases, results, strict=True):
             if isinstance(result, Failure):
@@ -168,7 +169,7 @@ class DiagnosisProcessor:
         def ask() -> Result:
             result = result_of(engine.consult(first.verdict), records_of(closed), engine.context, previous)
             turn = first.turn and PackedTurn.of(with_verdict(first.turn.unpacked(), result.verdict))
-            return replace(result, sample=first.sample, turn=turn)
+            return structs.replace(result, sample=first.sample, turn=turn)
 
         case.result = await self.model_queue.run(ask, closed.size, shed=load > SHED_MODEL_AT) or first
         return case
@@ -187,8 +188,9 @@ class DiagnosisProcessor:
         for case in cases:
             closed, result = case.trace.closed, case.result
             state = result.revision.state.encode() if result else closed.state
-            on_spans, span, logs = result.annotations if result else NO_ANNOTATIONS
-            decisions.append(Decision(closed.id, state, on_spans, span, logs, outbox))
+            added = result.annotations if result else NO_ANNOTATIONS
+            fallback = added.appended and added.appended.record
+            decisions.append(Decision(closed.id, state, added.on_spans, fallback, added.logs, outbox))
             outbox = []
         return decisions
 

@@ -74,7 +74,7 @@ class Publisher:
             await self.emit(pipeline, results)
 
     async def emit(self, pipeline: Pipeline, results: Sequence[Result]) -> None:
-        spans = [result.annotations.span for result in results if result.annotations.span]
+        spans = [span for result in results if (span := result.annotations.span)]
         await pipeline.emit(spans, self.messages(results))
         for result in results:
             self.publish(result)
