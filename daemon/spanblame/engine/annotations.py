@@ -69,7 +69,7 @@ class Annotations(Struct, frozen=True):
 
     @property
     def span(self) -> Record | None:
-        return self.appended and self.appended.record()
+        return self.appended.record() if self.appended else None
 
 
 NO_ANNOTATIONS = Annotations()

@@ -5,7 +5,7 @@ Building them as protobuf's own objects takes several times as long.
 
 import struct
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache
 
 from spanblame_otlp.codec.varint import varint
 
@@ -25,9 +25,13 @@ def attributes(tag: bytes, fields: Fields, prefix: str = "spanblame.") -> bytes:
         if isinstance(value, str):
             if len(text := value.encode(errors="replace")) > MAX_TEXT_BYTES:
                 text = text[:MAX_TEXT_BYTES].decode(errors="ignore").encode()
-            parts += _before_text(tag, prefix + key, len(text)), text
+            encoded = STRING_VALUE + varint(len(text)) + text
         elif value is not None:
-            parts.append(_attribute(tag, prefix + key, DOUBLE_VALUE + struct.pack("<d", value)))
+            encoded = DOUBLE_VALUE + struct.pack("<d", value)
+        else:
+            continue
+        start = _key(prefix, key) + varint(len(encoded))
+        parts += tag, varint(len(start) + len(encoded)), start, encoded
     return b"".join(parts)
 
 
@@ -40,14 +44,10 @@ def span_event(event: bytes, at: int) -> bytes:
     return _field(SPAN_EVENTS, EVENT_TIME + struct.pack("<Q", at) + event)
 
 
-@lru_cache(4096)
-def _before_text(tag: bytes, key: str, length: int) -> bytes:
-    whole = _attribute(tag, key, _field(STRING_VALUE, bytes(length)))
-    return whole[: len(whole) - length]
-
-
-def _attribute(tag: bytes, key: str, value: bytes) -> bytes:
-    return _field(tag, _field(KEY, key.encode()) + _field(VALUE, value))
+@cache
+def _key(prefix: str, key: str) -> bytes:
+    """With the tag of the value that follows it."""
+    return _field(KEY, (prefix + key).encode()) + VALUE
 
 
 def _field(tag: bytes, content: bytes) -> bytes:

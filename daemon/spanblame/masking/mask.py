@@ -1,10 +1,9 @@
 """Replaces secrets with placeholders that keep their meaning throughout a trace."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Container, Iterator, Sequence
 
-from spanblame.masking.search import compiled, secrets_in, well_formed
+from spanblame.masking.search import compiled, may_hold_secrets, secrets_in, well_formed
 from spanblame.masking.secret import PLACEHOLDER, Secret
 from spanblame.trace import AgentTrace, Attribution, as_text
 
@@ -25,17 +24,21 @@ class Mask:
     """
 
     def __init__(self, patterns: Sequence[str] = (), trace: AgentTrace | None = None) -> None:
-        self._patterns, self._trace = patterns, trace
+        self._patterns, self._run = patterns, _Run(trace)
         self._placeholders: dict[str, str] = {}
         # What each placeholder stands for, as it was first written. It must never leave the process.
         self.hidden: dict[str, str] = {}
 
     def __call__(self, text: str) -> str:
-        if text.isascii() and not (self._patterns or self._known or secrets_in(text)):
+        if text in (run := self._run).clean:
+            return text
+        if run.unsearched:
+            run.search(self._secrets_in, is_plain=not self._patterns)
+        if text.isascii() and not (self._patterns or run.has_secrets or secrets_in(text)):
             return text
         text = well_formed(text)
         found = [(*secret, text[secret.start : secret.end]) for secret in self._secrets_in(text)]
-        found += self._known.repeats_in(text) if self._known else ()
+        found += run.repeats_in(text) if run.has_secrets else ()
         if not found:
             return text
         pieces, position = [], 0
@@ -47,8 +50,8 @@ class Mask:
 
     def renewed(self) -> "Mask":
         """One that numbers afresh, and need not search the trace again."""
-        mask = Mask(self._patterns, self._trace)
-        mask._known = self._known
+        mask = Mask(self._patterns)
+        mask._run = self._run
         return mask
 
     def restore(self, text: str) -> str:
@@ -67,36 +70,40 @@ class Mask:
         matches = (match for pattern in self._patterns for match in compiled(pattern).finditer(text))
         return [*secrets_in(text), *(Secret(match.start(), match.end(), "masked") for match in matches)]
 
-    @cached_property
-    def _known(self) -> "_Known | None":
-        if self._trace is None:
-            return None
-        nodes, room = self._trace.nodes, MAX_SEARCHED_OF_RUN
-        steps = [value for node in nodes for value in (node.input, node.output, node.error) if value]
-        instructions = [node.model_call.system for node in nodes if node.model_call]
-        kinds: dict[str, str] = {}
-        texts = (as_text(value)[:MAX_SEARCHED_OF_TEXT] for value in (self._trace.question, *steps, *instructions))
-        for text in map(well_formed, dict.fromkeys(texts)):
-            for start, end, kind in self._secrets_in(text):
-                kinds.setdefault(text[start:end], kind)
-            if (room := room - len(text)) <= 0:
-                break
-        # A step's name is part of an incident's signature, so a password that equals it must not change it.
-        return _Known(kinds, {name for node in nodes for name in (node.name, node.agent)}) if kinds else None
 
-
-class _Known:
+class _Run:
     """A trace's secrets: those of their words that hold a digit, and the whole of any that only its key gives away."""
 
-    def __init__(self, kinds: dict[str, str], names: Container[str | None]) -> None:
+    def __init__(self, trace: AgentTrace | None) -> None:
+        self.unsearched, self.has_secrets = trace, False
+        # Its texts, if none of them needs masking.
+        self.clean: Container[str | None] = ()
+        self._words: dict[str, tuple[str, str]] = {}
+        self._phrases: list[tuple[str, str]] = []
+
+    def search(self, find: Callable[[str], Sequence[Secret]], *, is_plain: bool) -> None:
+        """`is_plain` says that `find` knows only the built-in kinds, of which one look at all texts shows any."""
+        assert self.unsearched
+        texts, nodes = _texts_of(self.unsearched), self.unsearched.nodes
+        names = {name for node in nodes for name in (node.name, node.agent, node.prompt_id) if name}
+        self.unsearched = None
+        if is_plain and not may_hold_secrets("\n".join([*texts, *names])):
+            self.clean = {*texts, *names}
+            return
+        kinds: dict[str, str] = {}
+        for text in map(well_formed, texts):
+            for start, end, kind in find(text):
+                kinds.setdefault(text[start:end], kind)
         self._words = {
             word: (kind, value)
             for value, kind in reversed(kinds.items())
             for word in WORD.findall(value)
             if not word.isalpha()
         }
+        # A step's name is part of an incident's signature, so a password that equals it must not change it.
         phrases = [pair for pair in kinds.items() if 5 <= len(pair[0]) <= 200 and pair[0] not in names]
         self._phrases = [(phrase, kind) for phrase, kind in phrases if kind != "email"][:MAX_PHRASES]
+        self.has_secrets = bool(kinds)
 
     def repeats_in(self, text: str) -> Iterator[tuple[int, int, str, str]]:
         for word in WORD.finditer(text) if self._words else ():
@@ -106,6 +113,19 @@ class _Known:
             if phrase in text:
                 for match in re.finditer(rf"(?<![A-Za-z\d]){re.escape(phrase)}(?![A-Za-z\d])", text):
                     yield *match.span(), kind, phrase
+
+
+def _texts_of(trace: AgentTrace) -> dict[str, None]:
+    steps = [value for node in trace.nodes for value in (node.input, node.output, node.error) if value]
+    instructions = [node.model_call.system for node in trace.nodes if node.model_call]
+    texts: dict[str, None] = {}
+    room = MAX_SEARCHED_OF_RUN
+    for value in (trace.question, *steps, *instructions):
+        if (text := (value if type(value) is str else as_text(value))[:MAX_SEARCHED_OF_TEXT]) not in texts:
+            texts[text] = None
+            if (room := room - len(text)) <= 0:
+                break
+    return texts
 
 
 def mask_of(verdict: Attribution, patterns: Sequence[str] = ()) -> Mask:

@@ -23,6 +23,14 @@ def secrets_in(text: str) -> Sequence[Secret]:
     return _remembered(text) if len(text) <= MAX_CACHED_LENGTH else _search(text)
 
 
+def may_hold_secrets(text: str) -> bool:
+    """It errs towards yes, and says so of a text that is not well formed."""
+    try:
+        return bool(_prefilter().Match(_unescaped(text).encode()))
+    except UnicodeError:
+        return True
+
+
 def _search(text: str) -> Sequence[Secret]:
     text = _unescaped(text) if "\\" in text else text
     if not (indexes := _prefilter().Match(text.encode())):

@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import msgspec
 
 from spanblame.masking import MARGIN, PLACEHOLDER, mask_of
-from spanblame.trace import AgentTrace, Attribution, Culprit, Finding, ModelCall, Quote, Score, TraceNode, as_text
+from spanblame.trace import AgentTrace, Attribution, Culprit, Finding, Quote, Score, TraceNode, as_text
 from spanblame.trace.rules import REPAIR_KEY
 from spanblame.trace.serialise import VERSION, dump
 from spanblame_otlp.spool.chunks import compress
@@ -24,6 +24,8 @@ MAX_FINDINGS = 30
 SHORT, LONG, SOUGHT = 400, 3000, 30_000
 # What a quote may hold that its source does not.
 GAP = re.compile(rf"{PLACEHOLDER.pattern}|…|\.\.\.")
+# It is written as a TraceNode without its empty fields, and is much quicker to build and to encode.
+_Step = msgspec.defstruct("_Step", [(field.name, object, None) for field in fields(TraceNode)], omit_defaults=True)
 
 
 def pack(verdict: Attribution, patterns: Sequence[str] = ()) -> bytes:
@@ -57,21 +59,21 @@ def _body(verdict: Attribution, mask: Masking) -> dict[str, Any]:
         "complaints": [_complaint(score, mask) for score in verdict.complaints[:MAX_FINDINGS]],
     }
     question, answer = _kept(trace.question, mask, []), _kept(trace.answer, mask, [])
-    kept_trace = AgentTrace(
-        [
+    kept_trace = {
+        "nodes": [
             _step(node, number, mask, quotes.get(node.id, quotes.get(node.span_id)))
             for number, node in _chosen(trace, quotes)
         ],
-        metadata={"steps": len(trace.nodes)},
-        tokens=trace.tokens,
-        trace_id=verdict.trace_id,
-        question=question,
-        answer=answer,
-        service=verdict.service,
-        service_version=_kept(trace.service_version, mask),
-        top_span_id=trace.top_span_id,
-        whole=trace.whole,
-    )
+        "metadata": {"steps": len(trace.nodes)},
+        "tokens": trace.tokens,
+        "trace_id": verdict.trace_id,
+        "question": question,
+        "answer": answer,
+        "service": verdict.service,
+        "service_version": _kept(trace.service_version, mask),
+        "top_span_id": trace.top_span_id,
+        "whole": trace.whole,
+    }
     return dump(verdict, without=tuple(kept)) | kept | {"trace": kept_trace, "format": VERSION}
 
 
@@ -86,33 +88,33 @@ def _chosen(trace: AgentTrace, quoted: dict[str, list[str]]) -> list[tuple[int |
     return [(i + 1, node) for i, node in enumerate(trace.nodes) if i in near]
 
 
-def _step(node: TraceNode, number: int | None, mask: Masking, quotes: list[str] | None) -> TraceNode:
+def _step(node: TraceNode, number: int | None, mask: Masking, quotes: list[str] | None) -> Any:
     """Only what is listed is kept, so that a new field cannot leak."""
     output, call = node.output, node.model_call
     if not output and call and call.requested:
         output = [{"call": requested.name, "arguments": requested.arguments} for requested in call.requested]
     repair = node.metadata.get(REPAIR_KEY)
     refusal = _kept(repair.get("refusal"), mask) if isinstance(repair, dict) else None
-    return TraceNode(
-        _kept(node.name, mask) or "",
-        _kept(node.input, mask, quotes),
-        _kept(output, mask, quotes),
-        node.id,
-        node.parent_id,
-        node.kind,
-        _kept(node.prompt_id, mask),
+    return _Step(
+        name=_kept(node.name, mask) or "",
+        input=_kept(node.input, mask, quotes),
+        output=_kept(output, mask, quotes),
+        id=node.id,
+        parent_id=node.parent_id,
+        kind=node.kind,
+        prompt_id=node.prompt_id and _kept(node.prompt_id, mask),
         step=number,
         tokens=node.tokens,
         started_at=node.started_at,
         ended_at=node.ended_at,
-        error=_kept(node.error, mask, quotes),
-        metadata={"refusal": refusal} if refusal else {},
+        error=node.error and _kept(node.error, mask, quotes),
+        metadata={"refusal": refusal} if refusal else None,
         span_ids=node.span_ids,
-        agent=_kept(node.agent, mask),
-        error_type=_kept(node.error_type, mask),
-        model_call=ModelCall(finish_reason=call.finish_reason) if call and call.finish_reason else None,
+        agent=node.agent and _kept(node.agent, mask),
+        error_type=node.error_type and _kept(node.error_type, mask),
+        model_call={"finish_reason": call.finish_reason} if call and call.finish_reason else None,
         author_id=node.author_id,
-        routes_to=_kept(node.routes_to, mask),
+        routes_to=node.routes_to and _kept(node.routes_to, mask),
         stopped_by=node.stopped_by,
     )
 
@@ -120,7 +122,7 @@ def _step(node: TraceNode, number: int | None, mask: Masking, quotes: list[str] 
 def _kept(value: Any, mask: Masking, quotes: list[str] | None = None) -> str | None:
     if value is None:
         return None
-    if len(whole := as_text(value)) <= SHORT:
+    if len(whole := value if type(value) is str else as_text(value)) <= SHORT:
         return mask(whole)
     limit, reach = (SHORT, SHORT) if quotes is None else (LONG, SOUGHT if quotes else LONG)
     # The margin is masked along with what is kept, so that no cut hides a secret from its pattern.

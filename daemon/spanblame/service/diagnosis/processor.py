@@ -189,7 +189,7 @@ class DiagnosisProcessor:
             closed, result = case.trace.closed, case.result
             state = result.revision.state.encode() if result else closed.state
             added = result.annotations if result else NO_ANNOTATIONS
-            fallback = added.appended and added.appended.record
+            fallback = added.appended.record if added.appended else None
             decisions.append(Decision(closed.id, state, added.on_spans, fallback, added.logs, outbox))
             outbox = []
         return decisions
