@@ -86,8 +86,10 @@ class DiagnosisProcessor:
             return Scan()
         found = scan(request, records, self._engine().context.score_finder, self._scorekeeper)
         for summary in found.summaries.values():
-            if summary.conversation_id is not None:
-                self._reviewer.expect(summary.service, summary.conversation_id, summary.times)
+            if (name := summary.conversation_id) is not None and not self._reviewer.expect(
+                summary.service, name, summary.times
+            ):
+                summary.conversation_id = None
         return found
 
     def accepted(self, summaries: Sequence[ChunkSummary | None]) -> None:
