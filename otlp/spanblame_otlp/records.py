@@ -42,7 +42,7 @@ class OverloadedError(Exception):
     """The request cannot be kept now, and should be sent again."""
 
 
-class Origin(NamedTuple):
+class Origin(Struct, frozen=True, gc=False):
     """A record's ResourceSpans and ScopeSpans (or their log and metric twins), serialised without their children."""
 
     resource: bytes
@@ -105,7 +105,7 @@ _FIELDS = {
 
 def split(signal: Signal, request: bytes, max_records: int = sys.maxsize) -> Batch:
     """Takes a serialised request apart. A record that is unreadable or has invalid ids is counted as rejected."""
-    scopes = list(_scopes(signal, request, max_records))
+    scopes = scopes_of(signal, request, max_records)
     records: list[Record] = []
     readable = _spans if signal is Signal.TRACES else _others
     for (origin, own), messages in zip(scopes, _parsed(signal, request, scopes), strict=True):
@@ -116,12 +116,31 @@ def split(signal: Signal, request: bytes, max_records: int = sys.maxsize) -> Bat
 
 def count_records(signal: Signal, request: bytes, max_records: int) -> int:
     """Takes a small part of the time that `split` does."""
-    return sum(len(own) for _, own in _scopes(signal, request, max_records))
+    return sum(len(own) for _, own in scopes_of(signal, request, max_records))
 
 
-def payloads(signal: Signal, request: bytes) -> list[tuple[Origin, bytes]]:
-    """Takes apart a request that is known to be sound, without parsing its records."""
-    return [(origin, payload) for origin, own in _scopes(signal, request, sys.maxsize) for payload in own]
+def scopes_of(signal: Signal, request: bytes, most: int = sys.maxsize) -> list[tuple[Origin, list[bytes]]]:
+    """Takes a request apart without parsing its records."""
+    if (shallow := _parse(_Request, request)) is None:
+        raise UndecodableError(f"this is not an OTLP {signal} request in binary protobuf")
+    # Resources and scopes are limited too, since millions of empty ones would take minutes.
+    if len(resources := shallow.children) > most:
+        raise _too_many("resources", most)
+    found: list[tuple[Origin, list[bytes]]] = []
+    records = 0
+    for by_resource in resources[:]:
+        if len(found) + len(children := by_resource.children) > most:
+            raise _too_many("scopes", most)
+        scopes = children[:]
+        del children[:]
+        resource = by_resource.SerializeToString()
+        for by_scope in scopes:
+            if (records := records + len(children := by_scope.children)) > most:
+                raise _too_many("records", most)
+            payloads = children[:]
+            del children[:]
+            found.append((Origin(resource, by_scope.SerializeToString()), payloads))
+    return found
 
 
 def join(records: Iterable[Record]) -> bytes:
@@ -156,8 +175,10 @@ def parts_of(records: Iterable[Record]) -> tuple[list[bytes], int]:
 
 def with_fields(signal: Signal, request: bytes, fields: Mapping[int, bytes]) -> bytes:
     """Adds serialised fields to a request's records, by their numbers. In protobuf, that adds to their lists."""
-    numbered = enumerate(payloads(signal, request))
-    return join([Record(signal, origin, payload + fields.get(number, b"")) for number, (origin, payload) in numbered])
+    records = [Record(signal, origin, payload) for origin, own in scopes_of(signal, request) for payload in own]
+    for number, added in fields.items():
+        records[number].payload += added
+    return join(records)
 
 
 def batches(records: Iterable[Record], max_bytes: int) -> Iterator[list[Record]]:
@@ -179,25 +200,8 @@ def batches(records: Iterable[Record], max_bytes: int) -> Iterator[list[Record]]
         yield batch
 
 
-def _scopes(signal: Signal, request: bytes, most: int) -> Iterator[tuple[Origin, list[bytes]]]:
-    # Resources and scopes are limited too, since millions of empty ones would take minutes.
-    counts = {"resources": 0, "scopes": 0, "records": 0}
-
-    def opened(message: Any, children: str) -> tuple[bytes, list[Any]]:
-        counts[children] += len(message.children)
-        if counts[children] > most:
-            raise UndecodableError(f"a request may hold at most {most:,} {children}; send smaller batches")
-        found = message.children[:]
-        message.ClearField("children")
-        return message.SerializeToString(), found
-
-    if (shallow := _parse(_Request, request)) is None:
-        raise UndecodableError(f"this is not an OTLP {signal} request in binary protobuf")
-    for by_resource in opened(shallow, "resources")[1]:
-        resource, scopes = opened(by_resource, "scopes")
-        for by_scope in scopes:
-            scope, own = opened(by_scope, "records")
-            yield Origin(resource, scope), own
+def _too_many(children: str, most: int) -> UndecodableError:
+    return UndecodableError(f"a request may hold at most {most:,} {children}; send smaller batches")
 
 
 @lru_cache(maxsize=2**14)
@@ -211,8 +215,8 @@ def _parsed(signal: Signal, request: bytes, scopes: list[tuple[Origin, list[byte
     request_type, scope_type, record_type = _TYPES[signal]
     # One parse of them all is much quicker than one of each, but takes another copy of the request.
     if len(request) <= WHOLE_PARSE_BYTES and (whole := _parse(request_type, request)) is not None:
-        resources, scopes_of, records_of = map(attrgetter, _FIELDS[signal])
-        yield from (records_of(scope)[:] for resource in resources(whole)[:] for scope in scopes_of(resource)[:])
+        resources, scopes_in, records_in = map(attrgetter, _FIELDS[signal])
+        yield from (records_in(scope)[:] for resource in resources(whole)[:] for scope in scopes_in(resource)[:])
         return
     for origin, own in scopes:
         is_sound = _parse(ResourceSpans, origin.resource) and _parse(scope_type, origin.scope)

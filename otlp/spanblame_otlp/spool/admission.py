@@ -122,7 +122,8 @@ class Admission:
     def _all_chunks(self) -> Iterator[Filled]:
         forwards, holds = self._mode is not ForwardMode.NEVER, self._mode is ForwardMode.AFTER_DECISION
         for signal, new in self._new.items():
-            goes_out = forwards and signal is Signal.TRACES
+            are_spans = signal is Signal.TRACES
+            goes_out = forwards and are_spans
             for trace_id, records in new.items():
                 trace = self.traces[trace_id]
                 selected = trace.selected or trace_id in self._selected
@@ -130,7 +131,8 @@ class Admission:
                 held = goes_out and holds and (not trace.late or (selected and not trace.state))
                 joining = self.joining.setdefault(trace, [])
                 for batch, parts, size in cut(records):
-                    chunk = Chunk(signal, trace_id, len(batch), size, links_of(batch), selected, held)
+                    alone = selected and not (are_spans and not trace.chunks and batch is records and _has_root(batch))
+                    chunk = Chunk(signal, trace_id, len(batch), size, links_of(batch), selected, held, alone)
                     joining.append(chunk)
                     if goes_out and not held:
                         self.outgoing.append(chunk)
@@ -138,3 +140,8 @@ class Admission:
         for chunk, parts in passing(self._passing) if forwards else ():
             self.outgoing.append(chunk)
             yield chunk, parts
+
+
+def _has_root(spans: Sequence[Record]) -> bool:
+    """It is usually the last."""
+    return any(span.remote_parent or not span.parent_id for span in reversed(spans))

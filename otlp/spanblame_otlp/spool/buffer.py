@@ -205,8 +205,7 @@ class TraceBuffer:
         return False
 
     def _expire(self, closed_before: float, keep: Container[bytes]) -> bool:
-        delivered, end = self.queue.delivered_spans(), self.queue.ends[Signal.TRACES]
-        return self.store.expire(closed_before, delivered, keep, self.now(), end)
+        return self.store.expire(closed_before, self.queue.delivered_spans(), keep, self.now())
 
     def _make_room(self, size: int, in_use: Container[bytes]) -> bool:
         """Gives up delivered traces first, and then the backlog of optional destinations."""

@@ -1,7 +1,7 @@
 """What the spool stores. A chunk is the records of one trace that came together, and a segment is a row of chunks.
 
-A selected trace's chunk has a segment to itself, so that it can be read alone. Other chunks share one, since a row
-for each would cost several times what they hold.
+Chunks share a segment, since that halves their size and spares a row for each. A selected trace is read before it goes
+out, so its chunks are alone, unless the first has its root: traces that came so are over, and read, together.
 """
 
 import struct
@@ -9,12 +9,13 @@ import threading
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import starmap
 
 import zstandard
 from msgspec import Struct
 
-from spanblame_otlp.records import NO_SPAN, Record, Signal, batches, parts_of, payloads
+from spanblame_otlp.records import NO_SPAN, Record, Signal, batches, parts_of, scopes_of
 
 CHUNK_BYTES, SHARED_SEGMENT_BYTES = 2**20, 256 * 2**10
 # For each record: its span's id, that span's parent's, and whether the parent is remote.
@@ -38,7 +39,9 @@ class Chunk(Struct, eq=False, gc=False):
     selected: bool = False
     # It waits for its trace's decision before it goes out.
     held: bool = False
-    # Its segment, its number there, where its bytes start, and at most how many it takes on disk.
+    # No other chunk is in its segment.
+    alone: bool = False
+    # Its segment, its number there, where its bytes start, and its share of the segment's bytes on disk.
     segment: int = 0
     number: int = 0
     offset: int = 0
@@ -56,24 +59,28 @@ class Segment(Struct):
 
 
 class PackedChunk(Struct, gc=False):
-    """A chunk with its compressed bytes, fit to hand to another process."""
+    """A chunk with compressed bytes, fit to hand to another process."""
 
     signal: Signal
     trace_id: bytes
     links: bytes
     data: bytes
+    # Where its own bytes are, if `data` holds other chunks too.
+    start: int = 0
+    end: int = 0
 
     def records(self) -> list[Record]:
-        return records_of(self, decompress(self.data))
+        request = _decompress_shared(self.data)[self.start : self.end] if self.end else decompress(self.data)
+        return records_of(self, request)
 
 
 def records_of(chunk: Chunk | PackedChunk, request: bytes) -> list[Record]:
     """The records were checked when they arrived and their ids were kept, so none is parsed again."""
-    signal, trace_id = chunk.signal, chunk.trace_id
-    pairs = zip(payloads(signal, request), LINK.iter_unpack(chunk.links), strict=True)
+    signal, trace_id, links = chunk.signal, chunk.trace_id, LINK.iter_unpack(chunk.links)
     return [
         Record(signal, origin, payload, trace_id, own * (own != NO_SPAN), parent * (parent != NO_SPAN), remote)
-        for (origin, payload), (own, parent, remote) in pairs
+        for origin, payloads in scopes_of(signal, request)
+        for payload, (own, parent, remote) in zip(payloads, links)  # noqa: B905
     ]
 
 
@@ -99,12 +106,12 @@ def passing(records: Sequence[Record]) -> Iterator[Filled]:
 
 def segments_of(filled: Iterable[Filled]) -> Iterator[Segment]:
     """Each is compressed as soon as it is full, so that a large request is not copied whole."""
-    shared: defaultdict[tuple[Signal, bool], tuple[list[Chunk], list[bytes]]] = defaultdict(lambda: ([], []))
+    shared: defaultdict[object, tuple[list[Chunk], list[bytes]]] = defaultdict(lambda: ([], []))
     for chunk, parts in filled:
-        if chunk.selected:
+        if chunk.alone:
             yield _segment([chunk], parts)
             continue
-        chunks, earlier = shared[chunk.signal, not chunk.trace_id]
+        chunks, earlier = shared[chunk.signal, not chunk.trace_id, chunk.selected]
         if chunks and (end := chunks[-1].offset + chunks[-1].size) + chunk.size <= SHARED_SEGMENT_BYTES:
             chunk.number, chunk.offset = len(chunks), end
         elif chunks:
@@ -116,6 +123,7 @@ def segments_of(filled: Iterable[Filled]) -> Iterator[Segment]:
 
 
 def _segment(chunks: list[Chunk], parts: list[bytes]) -> Segment:
+    chunks[0].alone = len(chunks) == 1
     return Segment(chunks, with_checksum(compress(b"".join(parts))))
 
 
@@ -135,11 +143,11 @@ def entries_in(directory: bytes) -> list[tuple[bytes, int, int, bool]]:
 def chunks_in(segment: int, signal: Signal, directory: bytes, stored: int, only: bytes = b"") -> Iterator[Chunk]:
     """A segment's chunks, or only those of one trace."""
     entries = entries_in(directory)
-    offset, at = 0, COUNT_BYTES + len(entries) * ENTRY.size
+    offset, at, total = 0, COUNT_BYTES + len(entries) * ENTRY.size, sum([entry[1] for entry in entries])
     for number, (trace_id, size, records, selected) in enumerate(entries):
         end = at + records * LINK.size
         if not only or trace_id == only:
-            place = segment, number, offset, min(size, stored)
+            place = len(entries) == 1, segment, number, offset, stored * size // total
             yield Chunk(signal, trace_id, records, size, directory[at:end], selected, False, *place)
         offset, at = offset + size, end
 
@@ -159,6 +167,10 @@ def compress(data: bytes) -> bytes:
 
 def decompress(data: bytes) -> bytes:
     return _codec.decompressor.decompress(data)
+
+
+# Neighbouring chunks are read in turn.
+_decompress_shared = lru_cache(maxsize=1)(decompress)
 
 
 def with_checksum(data: bytes) -> bytes:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from spanblame_otlp.records import Signal, with_fields
-from spanblame_otlp.spool.chunks import Chunk, decompress, verified, with_checksum
+from spanblame_otlp.spool.chunks import Chunk, verified, with_checksum
 from spanblame_otlp.spool.store import Store
 
 # Under the 4 MiB that gRPC servers accept by default.
@@ -92,7 +92,7 @@ class ExportQueue:
         for own in runs.values():
             first, records = own[0], sum([chunk.records for chunk in own])
             position = self.ends[first.signal] = self.ends[first.signal] + records
-            ranges = b"" if first.selected else _ranges(own)
+            ranges = b"" if first.alone else _ranges(own)
             if first in annotations:
                 ranges += ANNOTATED + msgspec.msgpack.encode(annotations[first])
             rows.append((first.signal, position, first.segment, records, with_checksum(ranges), now))
@@ -117,14 +117,13 @@ class ExportQueue:
         requests: list[bytes] = []
         records = size = 0
         start, end = cursor.taken, self.ends[cursor.signal]
-        query = """SELECT position, queue.records, ranges, data FROM queue LEFT JOIN segments ON id = segment
-            WHERE queue.signal = ? AND position > ? ORDER BY position"""
+        query = "SELECT position, segment, records, ranges FROM queue WHERE signal = ? AND position > ? ORDER BY 1"
         rows = self._database.execute(query, (cursor.signal.value, start))
-        for position, count, stored_ranges, stored_data in rows:
-            data, ranges = verified(stored_data), verified(stored_ranges)
+        for position, segment, count, stored_ranges in rows:
+            data, ranges = self._store.data(segment), verified(stored_ranges)
             if data is None or ranges is None:
                 continue
-            request = _request(cursor.signal, decompress(data), ranges)
+            request = _request(cursor.signal, data, ranges)
             if requests and size + len(request) > MAX_EXPORT_BYTES:
                 end = max(position - count, start + 1)
                 break

@@ -74,8 +74,9 @@ class Store:
         rows, statuses = [], []
         for segment in segments:
             number, chunks, stored, records = next(self._ids), segment.chunks, len(segment.data), 0
+            size = chunks[-1].offset + chunks[-1].size
             for chunk in chunks:
-                chunk.segment, chunk.stored = number, chunk.size if chunk.size < stored else stored
+                chunk.segment, chunk.stored = number, stored * chunk.size // size
                 records += chunk.records
             rows.append((number, chunks[0].signal, records, directory_of(chunks), segment.data))
             if chunks[0].trace_id:
@@ -101,15 +102,15 @@ class Store:
 
     def packed(self, chunks: Sequence[Chunk]) -> dict[Chunk, PackedChunk]:
         """Those that are not damaged."""
-        own = as_json([chunk.segment for chunk in chunks if chunk.selected])
-        stored, packed = dict(self.database.execute(f"SELECT id, data FROM segments WHERE id {AMONG}", [own])), {}
+        query, packed = f"SELECT id, data FROM segments WHERE id {AMONG}", {}
+        rows = self.database.execute(query, [as_json([chunk.segment for chunk in chunks if chunk.selected])])
+        stored = {segment: verified(data) for segment, data in rows}
         for chunk in chunks:
-            if chunk.selected:
-                data = verified(stored.pop(chunk.segment, None))
-            else:
-                data = (request := self.read(chunk)) and compress(request)
-            if data:
-                packed[chunk] = PackedChunk(chunk.signal, chunk.trace_id, chunk.links, data)
+            if not chunk.selected and (request := self.read(chunk)):
+                packed[chunk] = PackedChunk(chunk.signal, chunk.trace_id, chunk.links, compress(request))
+            elif chunk.selected and (data := stored.get(chunk.segment)):
+                end = 0 if chunk.alone else chunk.offset + chunk.size
+                packed[chunk] = PackedChunk(chunk.signal, chunk.trace_id, chunk.links, data, chunk.offset, end)
         return packed
 
     def recall(self, trace_ids: list[bytes]) -> dict[bytes, OpenTrace]:
@@ -159,7 +160,12 @@ class Store:
         # A selected trace must stay whole for as long as it can close again. Any other would only pin its neighbours.
         earlier = [chunk for trace, _ in closes if trace.selected for chunk in trace.chunks[: trace.closed]]
         self._flag(covered, CLOSED)
-        self._keep_from({chunk.segment for chunk in (*covered, *earlier)}, now, position)
+        query = f"UPDATE status SET closed_at = ?, position = ? WHERE segment {AMONG}"
+        renewed = {chunk.segment for chunk in (*covered, *earlier) if chunk.alone or not chunk.selected}
+        self.database.execute(query, [now, position, as_json(renewed)])
+        # Selected traces must not keep each other's text, so a segment that they share dates from its first close.
+        query = f"UPDATE status SET closed_at = iif(closed_at < 0, ?, closed_at), position = ? WHERE segment {AMONG}"
+        self.database.execute(query, [now, position, as_json({chunk.segment for chunk in covered} - renewed)])
         seals = CloseReason.TOO_LARGE
         states = [
             (max([chunk.segment for chunk in trace.chunks[: trace.closing]]), trace.id, state, trace.reason is seals)
@@ -168,52 +174,61 @@ class Store:
         ]
         self.database.executemany("REPLACE INTO states VALUES (?, ?, ?, ?)", states)
 
-    def expire(self, closed_before: float, delivered: float, keep: Container[bytes], now: float, end: int) -> bool:
-        """Erases some of the delivered traces that closed first, and commits. Returns whether it found any.
+    def expire(self, closed_before: float, delivered: float, keep: Container[bytes], now: float) -> bool:
+        """Erases some of the delivered traces that closed first, and commits. Returns whether to call it again.
 
-        A segment with a chunk of a trace to `keep` stays for that chunk alone, and is looked at again later.
+        A segment stays for the chunks alone of traces to `keep` or that closed later, and is looked at again.
         """
-        if not (due := self._expired(closed_before, delivered)):
+        due, last = self._expired(closed_before, delivered)
+        if not due:
             return False
-        erased, kept = [], set()
+        erased, is_moved = [], False
         with self.database:
             for segment in due:
-                query = "SELECT directory FROM segments WHERE id = ?"
-                directory = verified(self.value(query, segment)) or b""
-                trace_ids = [entry[0] for entry in entries_in(directory) if entry[0] != ERASED]
-                gone = [trace_id for trace_id in trace_ids if trace_id not in keep]
+                directory = verified(self.value("SELECT directory FROM segments WHERE id = ?", segment)) or b""
+                entries = entries_in(directory)
+                trace_ids = [entry[0] for entry in entries if entry[0] != ERASED]
+                later = self._closed_after(last, trace_ids) if len(entries) > 1 and entries[0][3] else {}
+                gone = [trace_id for trace_id in trace_ids if trace_id not in keep and trace_id not in later]
                 if len(gone) == len(trace_ids):
                     for table, key in (("segments", "id"), ("status", "segment"), ("states", "segment")):
                         self.database.execute(f"DELETE FROM {table} WHERE {key} = ?", [segment])
                     erased.append((segment, gone))
                     continue
-                kept.add(segment)
+                is_moved |= bool(later)
+                again = min(later.values(), default=now)
+                self.database.execute("UPDATE status SET closed_at = ? WHERE segment = ?", [again, segment])
                 if gone:
                     self._erase(segment, directory, set(gone))
                     erased.append((segment, gone))
-            self._keep_from(kept, now, end)
         for segment, gone in erased:
             self.index.remove(segment, gone)
             self.has_deleted, self._last_read = True, (0, b"")
-        return bool(erased)
+        return is_moved or bool(erased)
 
     def empty_log(self) -> None:
         """Deleting overwrites text in the database, but its write-ahead log has copies until it is cut."""
         self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         self.has_deleted = False
 
-    def _expired(self, closed_before: float, delivered: float) -> list[int]:
-        """Segments that closed together expire together, so that no trace is left with a hole."""
+    def _expired(self, closed_before: float, delivered: float) -> tuple[list[int], float]:
+        """With when the last of them closed. Those that closed together expire together, leaving no trace a hole."""
         due: list[int] = []
         query = "SELECT segment, closed_at, position FROM status WHERE closed_at >= 0 ORDER BY closed_at"
-        rows, last = self.database.execute(query), None
+        rows, last = self.database.execute(query), NEVER_CLOSED
         for segment, closed_at, position in rows:
             if closed_at > closed_before or position > delivered or (len(due) >= EXPIRE_AT_ONCE and closed_at != last):
                 break
             due.append(segment)
             last = closed_at
         rows.close()
-        return due
+        return due, last
+
+    def _closed_after(self, time: float, trace_ids: list[bytes]) -> dict[bytes, float]:
+        """Those of these traces that have closed since then, and when they last did."""
+        query, places = f"SELECT max(closed_at) FROM status WHERE segment {AMONG}", self.index.find(trace_ids)
+        times = {trace_id: self.value(query, as_json(own)) for trace_id, own in places.items() if len(own) > 1}
+        return {trace_id: closed_at for trace_id, closed_at in times.items() if closed_at > time}
 
     def _erase(self, segment: int, directory: bytes, trace_ids: set[bytes]) -> None:
         """The chunks become zeros, which take no room, so that the others keep their places."""
@@ -228,14 +243,10 @@ class Store:
         self.database.execute("UPDATE segments SET directory = ?, data = ? WHERE id = ?", row)
         self._last_read = 0, b""
 
-    def _keep_from(self, segments: set[int], now: float, position: int) -> None:
-        query = f"UPDATE status SET closed_at = ?, position = ? WHERE segment {AMONG}"
-        self.database.execute(query, [now, position, as_json(segments)])
-
     def _flag(self, chunks: Iterable[Chunk], flag: int) -> None:
         alone, by_segment = [], defaultdict(list)
         for chunk in chunks:
-            if chunk.selected:
+            if chunk.alone:
                 alone.append(chunk.segment)
             else:
                 by_segment[chunk.segment].append(chunk)

@@ -142,6 +142,43 @@ def test_no_file_holds_a_traces_text_after_retention_even_beside_one_that_is_sti
     assert list(bench.wait(6)[0].records()) == [running, child, root]
 
 
+def test_a_late_score_keeps_its_own_trace_and_not_the_text_of_those_that_came_with_it(tmp_path):
+    bench, secrets = Bench(tmp_path), [noise(60, seed) for seed in range(2)]
+    bench.send(span(1, name=f"agent {secrets[0]}"), scored := span(2, name=f"agent {secrets[1]}"))
+    assert bench.buffer.store.value("SELECT count(*) FROM segments") == 1
+    bench.wait(6)
+    bench.deliver()
+    bench.wait(3000)
+    bench.send(log(2))
+    bench.wait(6)
+    bench.wait(600)
+    assert [bool(on_disk(tmp_path, secret)) for secret in secrets] == [False, True]
+    bench.send(log(2))
+    assert list(bench.wait(6)[0].records()) == [scored, log(2), log(2)]
+
+
+ARRIVALS = st.lists(st.tuples(st.integers(1, 4), st.booleans()), max_size=4, unique_by=lambda arrival: arrival[0])
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.lists(st.tuples(ARRIVALS, st.sampled_from([0, 1000, 2500]), st.booleans()), min_size=4, max_size=10))
+def test_a_selected_trace_is_kept_whole_for_the_retention_after_its_own_last_close(tmp_path_factory, steps):
+    bench, kept, closed_at = Bench(tmp_path_factory.mktemp("spool"), idle=6), {}, {}
+    for number, (arrivals, seconds, restarts) in enumerate(steps, 2):
+        if sent := [span(trace, number, int(is_child)) for trace, is_child in arrivals]:
+            bench.send(*sent)
+        for trace in bench.wait(6):
+            kept[trace.id], closed_at[trace.id] = kept.get(trace.id, 0) + 1, bench.time
+        assert sorted(map(repr, bench.deliver())) == sorted(map(repr, sent))
+        if restarts:
+            bench.restart()
+        bench.wait(seconds)
+        kept = {trace_id: spans for trace_id, spans in kept.items() if bench.time - closed_at[trace_id] < 3600}
+        stored = bench.buffer.store.recall([trace.to_bytes(16) for trace in range(1, 5)])
+        assert {trace.id: trace.spans for trace in stored.values()} == kept
+    bench.buffer.store.close()
+
+
 def test_the_index_of_retained_traces_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(buffer, "MAX_RETAINED_CHUNKS", 20)
     bench = Bench(tmp_path)

@@ -70,9 +70,9 @@ def test_a_file_that_is_no_database_is_set_aside(tmp_path):
     assert (out, bench.deliver(), bench.counts["spool_damaged",]) == ([], [span(500)], 1)
 
 
-def test_a_span_whose_bytes_changed_on_disk_is_counted_and_never_sent(tmp_path):
+def test_a_segment_whose_bytes_changed_on_disk_is_counted_and_never_sent(tmp_path):
     bench, sent, out = damaged(tmp_path, lambda content: content.replace(noise(20_000, 1)[-20:].encode(), b"!" * 20, 1))
-    assert (len(out), bench.counts["spans_dropped", "main", "damaged"]) == (99, 1)
+    assert (len(out), bench.counts["spans_dropped", "main", "damaged"]) == (94, 6)
     assert all(one in sent for one in out)
 
 
