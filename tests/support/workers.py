@@ -19,7 +19,16 @@ class Greeting:
         return Greeting(word, self.updates + 1)
 
 
+def greet_later(name, greeting):
+    yield
+    greeted = greet(name, greeting)
+    yield
+    return greeted
+
+
 def greet(name, greeting):
+    if name.startswith("later "):
+        return greet_later(name.removeprefix("later "), greeting)
     if name == "raise":
         raise ValueError("secret")
     while name == "spin":

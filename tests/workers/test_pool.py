@@ -36,6 +36,12 @@ def test_the_timeout_is_for_one_item(pool):
     assert pool.map(["nap"] * 8, HELLO, 1) == ["hello nap"] * 8
 
 
+@pytest.mark.parametrize(("item", "reason"), [("raise", "error"), ("spin", "timeout"), ("die", "crash")])
+def test_among_items_that_go_through_their_stages_together_the_bad_one_is_named(pool, item, reason):
+    first, failure, last = pool.map(["later Ann", f"later {item}", "later Bo"], HELLO, 0.5)
+    assert (first, failure.reason, last) == ("hello Ann", reason, "hello Bo")
+
+
 def test_a_worker_that_was_killed_while_idle_costs_nothing(pool):
     [pid] = pool.map(["pid"], HELLO, 30)
     os.kill(pid, signal.SIGKILL)

@@ -1,7 +1,8 @@
 """From a trace's records to all that follows from them. It has no I/O or clock, and counts and learns nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
+from typing import cast
 
 from msgspec import Struct
 
@@ -44,16 +45,29 @@ class Result(Struct):
 
 
 def evaluate(
+    records: Iterable[Record], scores: Sequence[Score], context: Context, previous: State = UNJUDGED, **options: bool
+) -> Result | None:
+    """None if the records are no agent's. They are gone through more than once, and may hold scores of their own."""
+    stages = evaluation(records, scores, context, previous, **options)
+    try:
+        while True:
+            next(stages)
+    except StopIteration as end:
+        return cast(Result | None, end.value)
+
+
+def evaluation(
     records: Iterable[Record],
     scores: Sequence[Score],
     context: Context,
     previous: State = UNJUDGED,
     *,
     truncated: bool = False,
-) -> Result | None:
-    """None if the records are no agent's. They are gone through more than once, and may hold scores of their own."""
+) -> Generator[None, None, Result | None]:
+    """`evaluate`, with a pause after each stage, for a worker that takes several traces through them together."""
     if (trace := read(records)) is None:
         return None
+    yield
     scores, is_split = list(scores), False
     for record in holding(records, (*context.score_finder.markers, SPLIT_EVENT)):
         scores += [score for score in context.score_finder.scores_in(record) if score.trace_id == trace.trace_id]
@@ -61,19 +75,21 @@ def evaluate(
     trace.whole &= not (is_split or truncated)
     earlier = [turn.unpacked() for turn in context.earlier_turns.get(trace.trace_id, ())]
     examination = examine_after(trace, earlier, context)
+    yield
     verdict, turn = assess_turn(examination, scores, earlier, context)
     if verdict.scored_by == "evidence" and is_split:
         # What another replica got could hold the recovery from any fault that shows here.
         verdict = assess_unread(trace.trace_id, trace.service, (), context)
     elif verdict.scored_by == "evidence" and truncated and verdict.outcome == "passed":
         verdict = finalize(replace(verdict, outcome="unscored", score=None, scored_by="unscored"))
+    yield
     result = result_of(verdict, records, context, previous)
     result.turn = packed(turn, verdict, records) if turn else None
     result.wants_model = result.revision.change is not None and wants_model(verdict, context)
     # Nearly all that a score fails is read, and little that it passes, so the failures would be no fair sample.
     is_fair = trace.whole and (verdict.scored_by, verdict.outcome) != ("evaluation", "failed")
     if result.revision.change == "first" and is_fair and context.baseline and context.baseline.wants(trace.service):
-        result.sample = sample_of(examination.flow)
+        result.sample = sample_of(examination.flow, verdict.outcome == "failed")
     if not (result.wants_model or wants_replays(verdict, context) or context.keeps_traces):
         verdict.drop_trace()
     return result

@@ -6,13 +6,15 @@ import socket
 import subprocess
 import sys
 import threading
-import time
+from collections import defaultdict
 from contextlib import suppress
 from importlib import import_module
+from io import FileIO
 from multiprocessing.connection import Connection
 from typing import Any
 
 MAX_START_SECONDS = 120
+ITEM_BYTES = 4
 
 
 class Child:
@@ -20,8 +22,12 @@ class Child:
 
     def __init__(self, target: str, *, own_group: bool = False) -> None:
         (messages, their_messages), (self._lifeline, their_lifeline) = socket.socketpair(), socket.socketpair()
-        with their_messages, their_lifeline:
-            ends = their_messages.fileno(), their_lifeline.fileno()
+        # A socket would block after a few hundred small writes.
+        progress, their_progress = os.pipe()
+        os.set_blocking(progress, False)
+        self._progress = FileIO(progress)
+        with their_messages, their_lifeline, FileIO(their_progress, "w"):
+            ends = their_messages.fileno(), their_lifeline.fileno(), their_progress
             # Its output is dropped, since a traceback or a library's log can hold trace text and keys.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, target, *map(str, ends)],
@@ -31,27 +37,26 @@ class Child:
                 pass_fds=ends,
                 process_group=0 if own_group else None,
             )
-        self._lifeline.setblocking(False)
         self._connection, self._own_group = Connection(messages.detach()), own_group
         self.send, self.receive = self._connection.send, self._connection.recv
-        # How many the last call brought.
-        self.heartbeats = 0
+        # The number of the item that it last said it was working on, in the last call.
+        self.item: int | None = None
 
     def call(self, request: Any, timeout: float) -> Any:
-        """The reply. `timeout` counts from the last heartbeat. Raises TimeoutError, or EOFError if the child ended."""
-        self.heartbeats, deadline = 0, time.monotonic() + MAX_START_SECONDS
+        """The reply. `timeout` is for each item. Raises TimeoutError, or EOFError if the child ended."""
+        self.item, step, spent = None, min(timeout / 10, 1), defaultdict[int | None, float](float)
         try:
             self.send(request)
-            while not self._connection.poll(min(timeout / 10, 1)):
-                if self._count_heartbeats():
-                    deadline = time.monotonic() + timeout
-                elif time.monotonic() > deadline:
+            while not self._connection.poll(step):
+                self._read_progress()
+                spent[self.item] += step
+                if spent[self.item] > (MAX_START_SECONDS if self.item is None else timeout):
                     raise TimeoutError
             return self.receive()
         except ConnectionError as error:
             raise EOFError from error
         finally:
-            self._count_heartbeats()
+            self._read_progress()
 
     def kill(self) -> None:
         """Any thread may call this, and one that waits for a reply gets EOFError."""
@@ -64,22 +69,19 @@ class Child:
     def close(self) -> None:
         self.kill()
         self._lifeline.close()
+        self._progress.close()
         self._connection.close()
 
-    def _count_heartbeats(self) -> int:
-        try:
-            new = len(self._lifeline.recv(2**16))
-        except OSError:
-            return 0
-        self.heartbeats += new
-        return new
+    def _read_progress(self) -> None:
+        if news := self._progress.readall():
+            self.item = int.from_bytes(news[-ITEM_BYTES:])
 
 
 class Parent(Connection):
-    def __init__(self, messages: int, lifeline: int) -> None:
+    def __init__(self, messages: int, lifeline: int, progress: int) -> None:
         super().__init__(messages)
-        self._lifeline = lifeline
-        for end in (messages, lifeline):
+        self._lifeline, self._progress = lifeline, progress
+        for end in (messages, lifeline, progress):
             os.set_inheritable(end, False)
         if os.getpgrp() != os.getpid():
             # A Ctrl-C reaches the whole group, and the parent needs its children while it drains.
@@ -87,9 +89,9 @@ class Parent(Connection):
                 signal.signal(number, signal.SIG_IGN)
         threading.Thread(target=self._end_with_parent, daemon=True).start()
 
-    def heartbeat(self) -> None:
+    def work_on(self, item: int) -> None:
         """It wakes nobody, so it costs far less than a message."""
-        os.write(self._lifeline, b".")
+        os.write(self._progress, item.to_bytes(ITEM_BYTES))
 
     def _end_with_parent(self) -> None:
         with suppress(OSError):

@@ -7,10 +7,12 @@ import os
 import pkgutil
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
+from types import GeneratorType
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from spanblame.workers.child import MAX_START_SECONDS, Child, Parent
 
@@ -19,8 +21,7 @@ MIN_WORKERS, MAX_WORKERS = 2, 3
 IDLE_SECONDS = 60
 # Reading a trace makes many objects and few cycles. With a larger number, those few pile up for many minutes.
 OBJECTS_BETWEEN_COLLECTIONS = 10_000
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+TOGETHER = 16
 
 
 class Snapshot(Protocol):
@@ -53,6 +54,7 @@ class Pool:
     """Up to `size` threads may call it at once.
 
     `target` names a `function(item, snapshot)`, and `prepare` a `function(snapshot)` that each worker runs first.
+    The function may return a generator, which yields between its stages and returns the result.
     """
 
     def __init__(self, target: str, size: int | None = None, prepare: str | None = None) -> None:
@@ -89,11 +91,11 @@ class Pool:
             results = self._call(worker, items, snapshot, timeout)
         except (TimeoutError, EOFError) as error:
             self._end(worker)
-            failure, begun = Failure("timeout" if isinstance(error, TimeoutError) else "crash"), worker.heartbeats
-            if not begun:
+            failure = Failure("timeout" if isinstance(error, TimeoutError) else "crash")
+            if (bad := worker.item) is None:
                 return [failure] * len(items)
-            others = self.map([*items[: begun - 1], *items[begun:]], snapshot, timeout)
-            return [*others[: begun - 1], failure, *others[begun - 1 :]]
+            others = self.map([*items[:bad], *items[bad + 1 :]], snapshot, timeout)
+            return [*others[:bad], failure, *others[bad:]]
         self._idle.append(worker)
         return results
 
@@ -149,19 +151,35 @@ def serve(parent: Parent) -> None:
         prepare(snapshot)
     gc.freeze()
     while True:
-        parent.send(([_result(parent, function, item, snapshot) for item in items], logged))
+        parent.send((_results(parent, function, items, snapshot), logged))
         logged.clear()
         del items
         changes, items = parent.recv()
         snapshot = snapshot if changes is None else snapshot.updated(changes)
 
 
-def _result(parent: Parent, function: Callable[[Item, Any], Result], item: Item, snapshot: Any) -> Result | Failure:
-    parent.heartbeat()
-    try:
-        return function(item, snapshot)
-    except Exception as error:
-        return Failure.of(error)
+def _results(parent: Parent, function: Callable[[Any, Any], Any], items: Sequence[Any], snapshot: Any) -> list[Any]:
+    """Several items go through each stage together, so that the stage's code stays in the processor's cache."""
+    results: list[Any] = [None] * len(items)
+    for start in range(0, len(items), TOGETHER):
+        numbers = range(len(items))[start : start + TOGETHER]
+        running = deque((number, _stages(function, items[number], snapshot)) for number in numbers)
+        while running:
+            number, stages = running.popleft()
+            parent.work_on(number)
+            try:
+                next(stages)
+                running.append((number, stages))
+            except StopIteration as end:
+                results[number] = end.value
+            except Exception as error:
+                results[number] = Failure.of(error)
+    return results
+
+
+def _stages(function: Callable[[Any, Any], Any], item: Any, snapshot: Any) -> Generator[None, None, Any]:
+    result = function(item, snapshot)
+    return (yield from result) if isinstance(result, GeneratorType) else result
 
 
 def cores() -> int:
