@@ -4,7 +4,10 @@ import logging
 from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib.metadata import entry_points
+from itertools import compress, repeat
 from typing import get_args
+
+from stringzilla import contains
 
 from spanblame.dialects.build import errors
 from spanblame.dialects.conventions import (
@@ -65,8 +68,15 @@ def dialects_for(span: Span) -> tuple[Dialect, ...]:
 
 @cached
 def _dialects_with(shape: tuple[str, ...]) -> tuple[Dialect, ...]:
-    signs = " ".join(["", *shape])
-    return tuple({dialect: sign for dialect in dialects() for sign in dialect.signs if sign in signs})
+    owners, signs = _signs()
+    words = " ".join(["", *shape]).encode(errors="replace")
+    return tuple(dict.fromkeys(compress(owners, map(contains, repeat(words), signs))))
+
+
+@cache
+def _signs() -> tuple[list[Dialect], list[bytes]]:
+    owners = [dialect for dialect in dialects() for _ in dialect.signs]
+    return owners, [sign.encode() for dialect in dialects() for sign in dialect.signs]
 
 
 @lru_cache(maxsize=256)

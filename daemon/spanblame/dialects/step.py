@@ -111,4 +111,4 @@ class Dialect:
     # Tells what takes several spans to see. It is given all the steps, in order and with their parents.
     arrange: Callable[[list[Step]], None] | None = None
     # `read` is spared a span unless one of these is in its scope, name and keys, each with a space on either side.
-    signs: tuple[str, ...] = ("",)
+    signs: tuple[str, ...] = (" ",)

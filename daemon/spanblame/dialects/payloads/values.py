@@ -166,8 +166,8 @@ def outline(keys: Iterable[str], prefix: str) -> list[Any]:
     """A flattened list's shape, with each key in the place of its value. Calls have the same keys over and over."""
     tree: dict[str, Any] = {}
     for key in [key for key in keys if key.startswith(prefix)]:
-        *path, leaf = key[len(prefix) :].split(".", MAX_KEY_DEPTH)
-        branch = tree
+        path = key.removeprefix(prefix).split(".", MAX_KEY_DEPTH)
+        branch, leaf = tree, path.pop()
         for name in path:
             if not isinstance(twig := branch.get(name), dict):
                 twig = branch[name] = {}
@@ -177,10 +177,15 @@ def outline(keys: Iterable[str], prefix: str) -> list[Any]:
 
 
 def _listed(branch: dict[str, Any]) -> list[Any]:
-    return [_nested(branch[key]) for key in sorted(filter(str.isdecimal, branch), key=lambda key: (len(key), key))]
+    return [_nested(branch[key]) for key in sorted(sorted(filter(str.isdecimal, branch)), key=len)]
 
 
 def _nested(branch: Any) -> Any:
     if not isinstance(branch, dict):
         return branch
-    return _listed(branch) if "0" in branch else {key: _nested(value) for key, value in branch.items()}
+    if "0" in branch:
+        return _listed(branch)
+    for key, twig in branch.items():
+        if isinstance(twig, dict):
+            branch[key] = _nested(twig)
+    return branch
