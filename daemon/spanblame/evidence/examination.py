@@ -11,7 +11,7 @@ from spanblame.evidence.blame import Candidate, blame
 from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.facts.reach import why_harmless
 from spanblame.evidence.registry import Detector, all_detectors
-from spanblame.evidence.report import Report
+from spanblame.evidence.report import MAX_FINDINGS, Report
 from spanblame.evidence.variants import DECISIVE, Level, table
 from spanblame.settings.evidence import DetectorRule, Evidence
 from spanblame.trace import AgentTrace, Culprit, Finding, InputError
@@ -19,8 +19,6 @@ from spanblame.trace import AgentTrace, Culprit, Finding, InputError
 log = logging.getLogger(__name__)
 UNCHANGED = DetectorRule()
 MUTED = "muted by an approved rule"
-MAX_FINDINGS = 50
-"""Findings of one detector in a trace: only the last are kept, as they are nearest to the outcome."""
 _broken: set[str] = set()
 
 

@@ -6,6 +6,8 @@ from spanblame.language.tool_errors import without_stack
 from spanblame.masking import end_of, start_of
 from spanblame.trace import FixType, Quote, TraceNode, as_text
 
+MAX_FINDINGS = 50
+"""Findings of one detector in a trace: only the last are kept, as they are nearest to the outcome."""
 MAX_QUOTE_LENGTH = 240
 """Characters in a quote: it is cut."""
 

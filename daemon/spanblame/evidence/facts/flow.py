@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from spanblame.evidence.facts.errors.failures import failures_in
 from spanblame.evidence.facts.graph import Graph
@@ -58,6 +58,8 @@ class Flow(Graph):
         # Some agents give their answer as a call's argument.
         is_delivery = self.answer and self.calls and self.answer in map(str.strip, texts(self.calls[-1].input))
         self.delivery = self.calls.pop() if is_delivery and self.calls[-1].error is None else None
+        # The figures of each text that a model read, which is a source for every later step too.
+        self.values_by_text: dict[str, frozenset[tuple[str, Any]]] = {}
         self._roles: dict[str, Role] = {}
         self._documents: dict[str, list[Document] | None] = {}
         self._support: dict[str, bool] = {}

@@ -202,7 +202,10 @@ class Sources:
 
     @lazy
     def _values(self) -> set[tuple[str, Any]]:
-        return set().union(*map(_values_in, self._texts))
+        known = self._flow.values_by_text
+        for text in self._texts.keys() - known.keys():
+            known[text] = (_values_in if len(text) <= MAX_KEPT_LENGTH else _values_in.__wrapped__)(text)
+        return set().union(*map(known.__getitem__, self._texts))
 
     @lazy
     def _operands(self) -> list[tuple[float, str]]:
@@ -316,13 +319,9 @@ def _read_by(flow: Flow, last: TraceNode) -> Iterator[tuple[str, bool]]:
     yield from ((message.text, False) for message in flow.trace.earlier if message.text)
 
 
-def _values_in(text: str) -> frozenset[tuple[str, Any]]:
-    return (_kept_values if len(text) <= MAX_KEPT_LENGTH else _kept_values.__wrapped__)(text)
-
-
-# Instructions are the same in every run, and results for every later step.
+# Instructions are the same in every run.
 @lru_cache(maxsize=64)
-def _kept_values(text: str) -> frozenset[tuple[str, Any]]:
+def _values_in(text: str) -> frozenset[tuple[str, Any]]:
     return frozenset([(figure.kind, value) for figure in figures_in(text) for value in figure.values])
 
 

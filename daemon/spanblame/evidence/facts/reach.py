@@ -54,14 +54,12 @@ def missing_item(flow: Flow, call: TraceNode) -> str | None:
     own, others = values_of(call.input), set().union(*(values_of(other.input) for other in siblings))
     alongside = [other for other in flow.successes[-MAX_SUPPORTING_CALLS:] if flow.turn(other) >= flow.turn(call)]
     served = " ".join(as_text([other.input, other.output]) for other in siblings[-MAX_SUPPORTING_CALLS:] + alongside)
-    is_one_of_several = any(_names(flow.question, other) for other in others - own)
     # What follows a refusal is more often a correction than the next item.
     may_be_corrected = flow.outcome(call).kind != "outage" and flow.turn(siblings[-1]) > flow.turn(call)
     # A later call for something that the request does not name may be this item in another spelling.
     respelt = (sibling for sibling in siblings if flow.turn(sibling) > flow.turn(call))
-    if (
-        any(not any(_names(flow.question, value) for value in values_of(sibling.input) - own) for sibling in respelt)
-        and may_be_corrected
+    if may_be_corrected and any(
+        not any(_names(flow.question, value) for value in values_of(sibling.input) - own) for sibling in respelt
     ):
         return None
     # An address is only one way to a thing, and a digit may stand in any result.
@@ -73,7 +71,8 @@ def missing_item(flow: Flow, call: TraceNode) -> str | None:
         is_of_a_batch = any(flow.turn(sibling) == flow.turn(call) for sibling in siblings)
         is_promised = flow.changes(call) and flow.reply.says("all")
         is_known = is_asked or is_of_a_batch or is_promised or flow.source_of(call, item)
-        if (is_asked and is_one_of_several) or (is_told and is_known and not may_be_corrected):
+        is_one_of_several = is_asked and any(_names(flow.question, other) for other in others - own)
+        if is_one_of_several or (is_told and is_known and not may_be_corrected):
             return item
     return None
 
@@ -88,7 +87,7 @@ def _names(text: str, item: str) -> bool:
 
 
 def _unaccented(text: str) -> str:
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
+    return text if text.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
 
 
 def _retry(flow: Flow, call: TraceNode) -> str | None:

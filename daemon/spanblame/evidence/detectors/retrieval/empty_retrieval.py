@@ -12,7 +12,7 @@ from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.facts.outcomes import OK
 from spanblame.evidence.facts.results import candidates_of, is_empty, query_of
 from spanblame.evidence.facts.roles import purpose_cues, subject_of
-from spanblame.evidence.report import Report, brief, quote
+from spanblame.evidence.report import MAX_FINDINGS, Report, brief, quote
 from spanblame.language.lexicon import ENGLISH, technical_cues_in
 from spanblame.trace import TraceNode
 
@@ -26,7 +26,7 @@ def find(flow: Flow) -> Iterator[Report]:
         return
     hits = [search for search in flow.searches if not is_empty(search)]
     results = [call for call in flow.successes if not is_empty(call)]
-    for search in empty:
+    for search in empty[-MAX_FINDINGS:]:
         asked = f" for {brief(query)}" if (query := query_of(search)) else ""
         if candidates := candidates_of(search):
             fault, story = "filtered to nothing", f"found {candidates} documents{asked}, but a filter dropped all"

@@ -13,7 +13,7 @@ from spanblame.evidence.facts.flow import Flow
 from spanblame.evidence.facts.grounding import Sources
 from spanblame.evidence.facts.results import is_empty, leaves
 from spanblame.evidence.report import Report, quote
-from spanblame.evidence.text.figures import DIGITS, YEAR, Figure, are_alike, figures_in, ids_in, is_slip
+from spanblame.evidence.text.figures import DIGITS, YEAR, Figure, are_alike, figures_in, is_slip
 from spanblame.evidence.text.words import is_prose
 from spanblame.trace import TraceNode, as_text
 
@@ -56,7 +56,7 @@ def find(flow: Flow) -> Iterator[Report]:
 def _rival(flow: Flow, call: TraceNode, loose: Figure, sources: Sources) -> Figure | None:
     """What the model should have passed."""
     if loose.kind == "id":
-        read = ids_in(sources.text)
+        read = figures_in(sources.text)
         return next((figure for figure in read if are_alike(loose, figure) and figure.text[0] == loose.text[0]), None)
     if flow.role(call) != "action":
         return None
