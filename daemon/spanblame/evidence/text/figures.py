@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from rapidfuzz.distance import OSA, Levenshtein
 
-from spanblame.language.lexicon import months, number_words
+from spanblame.language.lexicon import months, number_words, plain
 
 FIGURE = re.compile(
     r"""
@@ -77,6 +77,8 @@ def figures_in(text: str) -> Iterator[Figure]:
 
 def in_digits(text: str) -> str:
     """The text with the numbers that it spells out written as digits."""
+    if text.isascii() and number_words().keys().isdisjoint(plain(text).split()):
+        return text
     return SPELT.sub(lambda word: _han(word[0]) if word["han"] else number_words().get(word[0], word[0]), text)
 
 
