@@ -43,7 +43,7 @@ WILDCARD = re.compile(r"\*|\.\.\. ")
 WIDE_SEPARATOR = re.compile(r"[\x85¡«»¿،؟।\u1680\u2010-\u2029\u3001-\u3004\u3008-\u3011・]")
 SEPARATORS = re.sub(rb"[\s\x1c-/:-@\[-`{-~]", b" ", bytes(range(256)))
 CASES = bytes.maketrans(string.ascii_letters.encode(), b"a" * 26 + b"A" * 26)
-CAMEL_HUMP = re.compile(rb"(?<=[a-z])(?=[A-Z])")
+CAMEL_HUMP = re.compile(rb"[A-Z](?<=[a-z].)")
 # Kana comes before Han, since Japanese has both.
 SCRIPTS = {
     "ja": re.compile("[\u3040-\u30ff]"),
@@ -66,7 +66,7 @@ def plain(text: str) -> str:
     # Translating bytes is many times quicker than a regex.
     encoded = f" {text} ".encode(errors="replace").translate(SEPARATORS)
     if encoded.translate(CASES).find(b"aA") > 0:
-        encoded = CAMEL_HUMP.sub(b" ", encoded)
+        encoded = CAMEL_HUMP.sub(lambda hump: b" " + hump[0], encoded)
     text = encoded.decode().lower()
     while "  " in text:
         text = text.replace("  ", " ")

@@ -29,9 +29,7 @@ NEXT_WORD = re.compile(r"[ -]?(%|[\u3040-\u9fff]|[^\W\d_]{1,4})")
 MONTH_AFTER = re.compile(r"(?:\.|º|st|nd|rd|th|er)?(?: ?[-–] ?\d\d?\.?)?[ -]?(?:de |of )?([^\s\d.,;:)-]+)")
 DAY_IN_CODE = re.compile(r"(\d\d?)([A-Za-z]{3})(?:\d\d){1,2}")
 MONTH_BEFORE = re.compile(r"(?<![^\s\d.(*])([^\s\d.(*]++)\.? (?:the )?$")
-LIST_NUMBER = re.compile(r"[.)] (?<=\d..)")
-LIST_MARK = re.compile(r"^\W{0,4}\d\d?[.)] ", re.MULTILINE)
-ARABIC_MARKS = str.maketrans("٫٬", ".,")
+LIST_MARK = re.compile(r"\n\W{0,4}\d\d?[.)] ")
 # A Han numeral below a hundred, or any word. A lone "one" is mostly an article.
 SPELT = re.compile(r"(?P<han>[二三四五六七八九]?十[一二三四五六七八九]?|[二两三四五六七八九])|\b[a-zà-ÿß]{3,12}\b")
 # Longer runs of digits name something; they do not measure it.
@@ -50,10 +48,9 @@ class Figure(Struct, frozen=True, gc=False):
 
 def figures_in(text: str) -> Iterator[Figure]:
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(ARABIC_MARKS)
-    if LIST_NUMBER.search(text):
-        text = LIST_MARK.sub("", text)
-    at = 0
+        # Arabic has a decimal point and a thousands separator of its own.
+        text = unicodedata.normalize("NFKC", text).replace("٫", ".").replace("٬", ",")
+    text, at = LIST_MARK.sub("\n", "\n" + text), 1
     # Each figure has a digit, and skipping to the next one is many times quicker than trying every word.
     while digit := DIGITS.search(text, at):
         if not (match := FIGURE.search(text, text.rfind(" ", at, digit.start()) + 1 or at)):

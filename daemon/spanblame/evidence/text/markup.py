@@ -62,6 +62,8 @@ def printed_calls(reply: str, offered: list[str], instructions: str) -> Iterator
     if "{" not in reply and "<" not in reply and "(" not in reply:
         return
     token = CALL_TOKEN.search(reply)
+    if not (token or (any(map(reply.__contains__, offered)) if offered else ARGUMENTS.search(reply))):
+        return
     for match in CALLED_NAME.finditer(reply):
         name, rest = match[match.lastindex or 0], reply[match.start() :]
         is_described = match["keyed"] and (token or (not offered and name in instructions and ARGUMENTS.search(rest)))
