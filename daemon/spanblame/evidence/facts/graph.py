@@ -16,13 +16,9 @@ OPENING_LENGTH = 40
 class Graph:
     def __init__(self, steps: list[TraceNode]) -> None:
         self.steps = steps
-        self.by_id: dict[str, TraceNode] = {}
-        self.models: list[TraceNode] = []
-        self._positions: dict[str, int] = {}
-        for position, step in enumerate(steps):
-            self.by_id[step.id], self._positions[step.id] = step, position
-            if step.kind == "reason":
-                self.models.append(step)
+        self.by_id = {step.id: step for step in steps}
+        self.models = [step for step in steps if step.kind == "reason"]
+        self._positions = {step.id: position for position, step in enumerate(steps)}
 
     def position(self, step: TraceNode) -> int:
         return self._positions[step.id]
@@ -38,7 +34,7 @@ class Graph:
 
     def turn(self, step: TraceNode) -> int:
         """Calls that one reply asked for share a turn, and none of them can have known another's result."""
-        return self._positions[self.author(step).id]
+        return self.position(self.author(step))
 
     @staticmethod
     def requested_by(model: TraceNode) -> list[RequestedCall]:
