@@ -71,7 +71,7 @@ def zipped(request):
 def daemon():
     """The daemon's own process. Its workers' time does not depend on the way in."""
     records = load_records(sorted(DOMAINS.glob("*/traces.*")))[:SPANS_EACH_WAY]
-    producer = Producer({"test.mock.num.brokers": 1, "log_level": 3})
+    producer = Producer({"test.mock.num.brokers": 1, "message.max.bytes": 2**23, "log_level": 3})
     [broker] = producer.list_topics("otlp_spans").brokers.values()
     producer.list_topics("otlp_logs")
 
