@@ -1,5 +1,6 @@
 """Lists the commands, and turns a user's mistake into one line and exit code 2."""
 
+import gc
 import sys
 from collections.abc import Iterator, Mapping
 from importlib import import_module
@@ -118,6 +119,8 @@ def _root(
 
 def main() -> None:
     open_streams()
+    # Imports and saved traces make many objects and few cycles.
+    gc.set_threshold(10_000)
     try:
         app(prog_name="spanblame")
     except InputError as error:

@@ -2,9 +2,8 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import IO, NamedTuple
 
 from spanblame.dialects import service_of
@@ -20,7 +19,7 @@ from spanblame.trace import UNNAMED, AgentTrace, Attribution, InputError, Score
 from spanblame.workers.parallel import Parallel
 from spanblame_otlp.exporters.file import LINE_START
 
-# What a worker is given at a time: lines of a file, or conversations and lone traces.
+# What a worker is given at a time: lines of a file, or traces. A conversation stays together.
 BLOCK_BYTES, BLOCK_RUNS = 2 * 2**20, 16
 
 Job = list[tuple[int, Unread, Sequence[Score]]]
@@ -81,9 +80,7 @@ def assess_stored(
     together: defaultdict[object, list[int]] = defaultdict(list)
     for index, trace in enumerate(listed):
         together[(trace.service, trace.conversation_id) if trace.conversation_id else index].append(index)
-    groups = iter(together.values())
-    blocks = iter(lambda: [index for group in islice(groups, BLOCK_RUNS) for index in group], [])
-    jobs = ([(index, store.get(listed[index].key), listed[index].scores) for index in block] for block in blocks)
+    jobs = _jobs(store, listed, together.values())
     done: dict[int, Attribution | None] = {}
     position = 0
     for verdicts in parallel.map(partial(_assessed, keep), jobs, context):
@@ -91,6 +88,18 @@ def assess_stored(
         while position in done:
             yield from filter(None, [done.pop(position)])
             position += 1
+
+
+def _jobs(store: TraceStore, listed: Sequence[Listed], groups: Iterable[list[int]]) -> Iterator[Job]:
+    job, size = Job(), 0
+    for group in groups:
+        for index in group:
+            job.append((index, unread := store.get(listed[index].key), listed[index].scores))
+            size += sum(len(record.payload) for record in unread) if isinstance(unread, list) else 0
+        if size >= BLOCK_BYTES or len(job) >= BLOCK_RUNS:
+            yield job
+            job, size = [], 0
+    yield from filter(None, [job])
 
 
 def whole(verdict: Attribution) -> Attribution:
