@@ -9,11 +9,11 @@ from itertools import pairwise
 from typing import Self
 
 import zstandard
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import asdict, replace
 
 from spanblame.trace.run import AgentTrace, Kind, Message, RequestedCall, TraceNode, as_text
-from spanblame.trace.serialise import decode, encode
+from spanblame.trace.serialise import decode
 from spanblame.trace.verdict import Culprit, Outcome
 
 # A service, and the hash of a conversation's id, which may be a person's address.
@@ -147,7 +147,7 @@ class PackedTurn(Struct, array_like=True, gc=False):
     def of(cls, turn: TurnSummary) -> Self:
         head = turn.trace_id, turn.key, turn.started_at, turn.ended_at
         verdict = turn.outcome, turn.blames, turn.revealed_by, turn.is_claimed
-        return cls(*head, *verdict, turn.signals, _codec.compress(encode(turn)))
+        return cls(*head, *verdict, turn.signals, _codec.compress(msgpack.encode(turn)))
 
     def without_verdict(self) -> Self:
         return replace(self, outcome="passed", blames=None, revealed_by=None, is_claimed=False)
@@ -158,9 +158,10 @@ class PackedTurn(Struct, array_like=True, gc=False):
 
 
 def unpack(body: bytes) -> TurnSummary:
-    # The first ledgers to keep turns deflated them.
-    decompress = _codec.decompress if body.startswith(zstandard.FRAME_HEADER) else zlib.decompress
-    return decode(TurnSummary, decompress(body))
+    if body.startswith(zstandard.FRAME_HEADER):
+        return msgpack.decode(_codec.decompress(body), type=TurnSummary)
+    # The first ledgers to keep turns held them as deflated JSON.
+    return decode(TurnSummary, zlib.decompress(body))
 
 
 def is_dialogue(turns: Sequence[TurnSummary] | Sequence[PackedTurn]) -> bool:

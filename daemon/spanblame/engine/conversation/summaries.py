@@ -52,7 +52,8 @@ def summary_of(flow: Flow, run_mask: Mask) -> TurnSummary | None:
 
 def _signals(flow: Flow, exchanges: Sequence[Exchange]) -> list[str]:
     said = [flow.request if part.request == flow.question else flow.read(part.request) for part in exchanges]
-    return [cue for cue in SIGNALS if any(request.says(cue) for request in said)]
+    said = [request for request in said if request.says(*SIGNALS)]
+    return [cue for cue in SIGNALS if any(request.says(cue) for request in said)] if said else []
 
 
 def _resource_of(records: Iterable[Record]) -> dict[str, str]:

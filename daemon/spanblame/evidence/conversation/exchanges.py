@@ -13,7 +13,7 @@ from spanblame.trace.turn import Exchange, Step
 
 MAX_TEXT_LENGTH = 1200
 """Characters of a request, reply or result that other turns are compared with: the rest is cut."""
-DIGITS = re.compile(r"\d+(?:[.,:]\d+)*")
+DIGITS = re.compile(r"\d\d*(?:[.,:]\d+)*")
 MAX_ARGUMENTS, MAX_ARGUMENT_LENGTH = 12, 300
 OPENING_LENGTH = 120
 _plain_fields = attrgetter(*Step.__struct_fields__[: Step.__struct_fields__.index("input")])
@@ -43,16 +43,16 @@ def _work_between(flow: Flow, last: TraceNode, model: TraceNode) -> list[TraceNo
 
 def exchanges_of(flow: Flow, limit: int) -> list[Exchange]:
     """The last ones."""
-    starts = [(0, flow.question), *((flow.position(model), said) for model, said in openings(flow))]
+    starts = [(0, flow.question)] + [(flow.position(model), said) for model, said in openings(flow)]
     calls, found = {call.id for call in flow.calls}, []
     for (start, said), (end, _) in pairwise([*starts[-limit:], (len(flow.steps), "")]):
         steps = flow.steps[start:end]
-        last = next((step for step in reversed(steps) if step.kind == "reason"), None)
-        writer, reply = (last, as_text(last.output)) if last and len(starts) > 1 else (flow.writer, flow.answer)
+        models = [step for step in steps if step.kind == "reason"] if len(starts) > 1 else ()
+        writer, reply = (models[-1], as_text(models[-1].output)) if models else (flow.writer, flow.answer)
         kept = [_call(flow, step) if step.id in calls else Step(*_plain_fields(step)) for step in steps]
         found.append(Exchange(_clipped(said), _clipped(reply), kept, writer.id if writer else None))
         if writer and writer.model_call and (system := writer.model_call.system):
-            found[-1].briefed = " , ".join(run for run in DIGITS.findall(found[-1].reply) if run in system)
+            found[-1].briefed = " , ".join(filter(system.__contains__, DIGITS.findall(found[-1].reply)))
     if len(starts) <= limit:
         shown = flow.models[0].model_call.messages or () if flow.models and flow.models[0].model_call else ()
         replies = [message.text for message in shown if message.role == "assistant" and message.text]
