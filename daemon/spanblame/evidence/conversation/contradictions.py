@@ -8,6 +8,7 @@ from spanblame.evidence.conversation.values import (
     among,
     are_rivals,
     beyond,
+    figure_values,
     figures,
     only_figures,
     share,
@@ -17,21 +18,23 @@ from spanblame.evidence.conversation.values import (
 )
 from spanblame.evidence.report import brief
 from spanblame.evidence.text.arithmetic import is_precise, rounds_to
-from spanblame.evidence.text.figures import Figure
+from spanblame.evidence.text.figures import DIGITS, Figure
 
 # Weeks, months and days in their longer periods, and hours and minutes.
 PERIODS = (7, 12, 24, 52, 60)
 
 
 def contradicted(before: Sequence[Turn], now: Turn) -> Fault | None:
-    if any(call.metadata["role"] == "action" for call in now.calls) or not figures(now.told) or figures(now.read):
-        return None
-    if now.concedes or now.reply.says("guess", "works_out"):
+    if any(call.metadata["role"] == "action" for call in now.calls) or DIGITS.search(now.read) or figures(now.read):
         return None
     turns = [*before, now]
-    known = [text for turn in turns for text in (turn.said, turn.read, turn.exchange.briefed)]
+    known = [text for turn in reversed(turns) for text in (turn.said, turn.read, turn.exchange.briefed)]
+    seen = [*(text for turn in reversed(before) for text in turn.work), *known]
+    unseen = beyond(figure_values(now.told), *seen)
+    if not unseen or now.concedes or now.reply.says("guess", "works_out"):
+        return None
     for clause, figure in now.claims:
-        if among(values_of(figure), *known, *(text for turn in before for text in turn.work)):
+        if not values_of(figure) <= unseen:
             continue
         for start, turn in reversed(list(enumerate(before))):
             for earlier, rival in (claim for claim in turn.claims if are_rivals(figure, claim[1])):

@@ -12,6 +12,9 @@ def asked_for_known(before: Sequence[Turn], now: Turn) -> Fault | None:
     *earlier, asking = before
     if not earlier or not asking.asks_back or now.request.says("retracts"):
         return None
+    is_remarked = now.request.says("reminds") or now.yields
+    if not is_remarked and (asking.calls or asking.reply.says("verifies", "negation")):
+        return None
     again = beyond(among(values(now.said), *said_in(before)), *asking.work)
     if not again or not all(map(has_worked, asking.calls)) or (asking.calls and redos([asking], now)):
         return None

@@ -8,6 +8,7 @@ from rapidfuzz import fuzz
 from spanblame.evidence.conversation.facts import Fault, Turn, has_worked, redos, was_polled
 from spanblame.evidence.conversation.origin import origin_of_correction
 from spanblame.evidence.conversation.values import (
+    Values,
     among,
     beyond,
     figure_values,
@@ -17,6 +18,7 @@ from spanblame.evidence.conversation.values import (
     values,
     words_in,
 )
+from spanblame.evidence.lazy import lazy
 from spanblame.evidence.report import brief
 from spanblame.language.lexicon import plain
 
@@ -32,7 +34,7 @@ def asked_again(before: Sequence[Turn], now: Turn) -> Fault | None:
     for start in range(max(len(before) - MAX_TRIES, 0), len(before)):
         first, *between = before[start:]
         # Whatever came between was another try, which brought nothing.
-        if any(turn.calls or figures(turn.told) or turn.asks_back or not turn.request.asks for turn in between):
+        if any(turn.calls or not turn.request.asks or turn.asks_back or figures(turn.told) for turn in between):
             continue
         if Repeat(first, now, bool(between)).shows_a_fault:
             redo = next(iter(redos([first], now)), None)
@@ -51,19 +53,23 @@ class Repeat:
     def __init__(self, first: Turn, now: Turn, is_third_try: bool) -> None:
         self.first, self.now, self.is_third_try = first, now, is_third_try
         self.asked, again = values(first.said), values(now.said)
-        self.both, self.added = among(self.asked, now.said), beyond(again, first.said)
+        self.both = among(self.asked, now.said)
         self.overlaps = len(self.both) > 1 and 2 * len(self.both) >= min(len(self.asked), len(again))
         # The user says that it is the same request.
         self.is_marked = bool(now.request.says("reminds", "rephrases"))
 
+    @lazy
+    def added(self) -> Values:
+        return beyond(values(self.now.said), self.first.said)
+
     @property
     def shows_a_fault(self) -> bool:
-        first = self.first
-        if not (self.both or self.is_marked) or self._adds_something() or self._has_excuse():
+        first, is_alike = self.first, self.overlaps or self.is_marked
+        if not (is_alike or (self.both and first.calls)) or self._adds_something() or self._has_excuse():
             return False
         if self.both and self._had_it_all_along():
             return True
-        if not (self.overlaps or self.is_marked):
+        if not is_alike:
             return False
         if first.reply.gives_up or (first.reply.says("absent", "uninformed") and not first.calls):
             return self._does_what_it_refused()
@@ -71,14 +77,18 @@ class Repeat:
 
     def _adds_something(self) -> bool:
         first, now = self.first, self.now
-        is_for_another = among(self.added, now.sent, now.told if now.calls and first.calls else "")
+        if only_figures(self.added) or now.request.says("retracts"):
+            return True
         # "Is there a discount?" does not ask how much it is.
-        digs_deeper = first.request.asks and first.request.says("asks_fact") is False and now.request.says("asks_fact")
-        digs_deeper = digs_deeper and not (self.is_marked or now.yields or self.is_third_try)
+        digs_deeper = first.request.asks and now.request.says("asks_fact") and first.request.says("asks_fact") is False
+        if digs_deeper and not (self.is_marked or now.yields or self.is_third_try):
+            return True
+        if self.added:
+            # It is about another item.
+            return bool(among(self.added, now.sent, now.told if now.calls and first.calls else ""))
         # What is a common word in one language may be the name of a plan in another.
         words = set(plain(now.said).split()).difference(plain(f"{first.said} {first.told}").split())
-        picks = not self.added and any(f'"{word}"' in first.read.lower() for word in words)
-        return bool(only_figures(self.added) or is_for_another or digs_deeper or picks or now.request.says("retracts"))
+        return any(f'"{word}"' in first.read.lower() for word in words)
 
     def _has_excuse(self) -> bool:
         """The first answer asked something back, or rested on a call that failed or has been made again."""
@@ -122,37 +132,41 @@ class Repeat:
     def _had_it_all_along(self) -> bool:
         """The first request names a field of its own result, and only the second answer gives that field."""
         first, now = self.first, self.now
-        fields = [(words_in(name), values(value)) for name, value in FIELD.findall(first.read)]
-        given = [name for name, value in fields if among(beyond(only_figures(value), first.said), first.told)]
+        if not (stated := beyond(figure_values(first.told), first.said)):
+            return False
+        fields = FIELD.findall(first.read)
+        given = [words_in(name) for name, value in fields if stated & figure_values(value)]
         # "Cabin baggage" narrows a question about baggage, but "in days" only gives the unit.
         added = self.added - {figure.unit for figure in figures(now.told)}
         if not given or among(added, now.told) or any(among(name, first.said) - self.both for name in given):
             return False
-        for name, value in fields:
-            named = among(among(beyond(name.difference(*given), first.told), first.said), now.told)
-            is_new = among(beyond(value, first.said, first.told), now.told) and not among(added, " ".join(name))
-            if is_new and named and (len(named) > 1 or self.overlaps):
+        for key, value in fields:
+            named = among(among(beyond(words_in(key).difference(*given), first.told), first.said), now.told)
+            is_new = named and among(beyond(values(value), first.said, first.told), now.told)
+            if is_new and not among(added, " ".join(words_in(key))) and (len(named) > 1 or self.overlaps):
                 return True
         return False
 
 
 def never_answered(before: Sequence[Turn], now: Turn) -> Fault | None:
     """The user is handed to a person after asking twice, and neither answer refused or so much as named the matter."""
+    if len(before) < 2 or before[-2].calls or before[-1].calls:
+        return None
+    gives_up = now.request.says("wants_person") or any(HANDOVER.search(call.name) for call in now.calls)
     # A long text that speaks of a person is no call for one.
-    if len(before) < 2 or len(values(now.said)) > 15:
+    if not (gives_up or now.request.says("angry")) or len(values(now.said)) > 15:
         return None
     first, second = before[-2:]
     both = among(values(first.said), second.said)
     is_the_same = share(values(second.told), first.told) > 0.3 and second.request.says("negation", "objects")
-    gives_up = now.request.says("wants_person") or any(HANDOVER.search(call.name) for call in now.calls)
-    is_stuck = (gives_up and len(both) > 1) or (is_the_same and both and (gives_up or now.request.says("angry")))
+    is_stuck = (gives_up and len(both) > 1) or (is_the_same and both)
     if not is_stuck or share(only_figures(both) or both, *first.work, *second.work) > 0.25:
         return None
     for turn in (first, second):
         # "Anything else?" asks for nothing.
         needs_more = any(part.asks and len(values(part.text)) > 2 for part in turn.reply.sentences)
         only_asks = turn.asks_back and len(turn.reply.sentences) < 2
-        if turn.reply.brings_bad_news is not False or needs_more or only_asks or turn.calls:
+        if turn.reply.brings_bad_news is not False or needs_more or only_asks:
             return None
     reasoning = f"The user asked twice, {brief(second.said)}, and neither answer took it up: {brief(first.told)}"
     return Fault(first, first.writer, "never-answered", reasoning, now)

@@ -78,7 +78,9 @@ def among(wanted: Values, *texts: str) -> Values:
     # A search finds any longer word, and spares taking the texts apart.
     short = {word for word in words if len(word) <= 3} - found
     for part, read in ((sought, figure_values), (short, words_in)):
-        for text in texts if part else ():
+        for text in texts:
+            if part <= found:
+                break
             found |= read(text) & part
     return frozenset(found)
 
