@@ -1,7 +1,7 @@
 import pytest
 
 from spanblame.evidence.text.signals import Utterance
-from spanblame.language.lexicon import language_of
+from spanblame.language.lexicon import cues_in, language_of, plain, technical_cues_in
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,34 @@ def test_a_terse_reply_takes_the_language_of_its_request():
 @pytest.mark.parametrize("text", ["I can't do it.", "I cannot do it.", "I can’t do it.", "We couldn't do it."])
 def test_a_contraction_is_read_in_full(text):
     assert Utterance(text).gives_up
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "cue", "is_held"),
+    [
+        ("I really and truly can not.", "en", "unable", True),
+        ("I know that you and your friends can not.", "en", "unable", False),
+        ("I have cancelled it.", "en", "did", True),
+        ("I have a bed.", "en", "did", False),
+        ("It is temporarily shut.", "en", "later", True),
+        ("It is contemporary.", "en", "later", False),
+        ("Hello there.", "en", "small_talk", True),
+        ("Say hello.", "en", "small_talk", False),
+        ("情報が見つかりません", "ja", "uninformed", True),
+        ("見つけた情報です", "ja", "uninformed", False),
+    ],
+)
+def test_a_phrase_may_have_gaps_open_ends_and_a_start(text, language, cue, is_held):
+    assert (cue in cues_in(text, language)) is is_held
+
+
+def test_what_software_writes_is_read_in_english_and_its_own_language_or_else_in_all():
+    assert {"error", "timeout"} <= technical_cues_in("Fehler: timeout")
+    assert "error" not in technical_cues_in("The name of the street is Fehler, and it is in the north.")
+
+
+def test_plain_words_whatever_parts_them():
+    assert plain("getOrder(order_id)\t— «Ünï»\u2028ＡＢ \ud800") == " get order order id ünï ab "
 
 
 def test_a_cue_also_shows_the_broader_ones():

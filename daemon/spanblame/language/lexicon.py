@@ -55,7 +55,7 @@ SCRIPTS = {
 }
 
 
-# Its language and cues. One with wildcards between its words also has its second fixed part, and the whole of it.
+# A language and cues. A phrase with wildcards inside also has its next longest fixed part, and its whole.
 Phrase = tuple[str, tuple[str, ...], str, str]
 
 
@@ -78,12 +78,10 @@ def _likeliest(sample: str) -> tuple[str, ...]:
     """The languages that fit it best, English first. There are several where it has only words that they share."""
     words, by_word = plain(sample).split(), _languages_by_common_word()
     votes: dict[str, int] = {}
-    most = 0
     for word in (common := [word for word in words if word in by_word and word.isalpha()]):
         for language in by_word[word]:
-            if (count := votes.get(language, 0) + 1) > most:
-                most = count
-            votes[language] = count
+            votes[language] = votes.get(language, 0) + 1
+    most = max(votes.values()) if votes else 0
     # A text may quote a word in another script.
     if not sample.isascii():
         for script, letter in SCRIPTS.items():
@@ -92,7 +90,7 @@ def _likeliest(sample: str) -> tuple[str, ...]:
     # A short word may be one of any language.
     if most < 2 and (OTHER in votes or not any(len(word) > 2 or not word.isascii() for word in common)):
         return ()
-    if most * WORDS_PER_COMMON_WORD < len(words) and most * WORDS_PER_COMMON_WORD < sum(map(str.isalpha, words)):
+    if (limit := most * WORDS_PER_COMMON_WORD) < len(words) and limit < sum(map(str.isalpha, words)):
         return ()
     best = [name for name in votes if votes[name] == most and name != OTHER]
     return tuple(sorted(best, key=ENGLISH.__ne__) if len(best) > 1 else best)
@@ -209,7 +207,8 @@ def _phrases() -> tuple[Any, list[Phrase]]:
             for written in unicodedata.normalize("NFKC", lexicon[cue]).split(","):
                 words = " ".join(written.split())
                 words = (f"^ {words[1:]}" if words[0] == "^" else edge + words) + edge
-                *others, longest = sorted(WILDCARD.split(words := OPEN_END.sub("", words)), key=len)
+                words = OPEN_END.sub("", words)
+                *others, longest = sorted(WILDCARD.split(words), key=len)
                 anchors.append(longest.encode())
                 phrases.append((language, cues, others[-1], words) if others else (language, cues, "", ""))
     return BytesAhoCorasick(anchors), phrases

@@ -63,7 +63,7 @@ class Sources:
         return "\n".join(self._texts)
 
     @lazy
-    def are_complete(self) -> bool:
+    def _are_complete(self) -> bool:
         """No step is missing, hidden or clipped, so what is not in the trace was not in the run."""
         flow = self._flow
         hidden = any(call.output is None and call.documents is None for call in flow.successes)
@@ -73,15 +73,11 @@ class Sources:
 
     @lazy
     def are_many(self) -> bool:
-        return self._look_many or len(self._operands) > MAX_OPERANDS
-
-    @lazy
-    def _look_many(self) -> bool:
         """A rough count spares most long runs the reading of every figure."""
         counts = accumulate(
             len(BARE_NUMBER.findall(str(call.output))) for call in self._calls if self._flow.role(call) != "documents"
         )
-        return any(count > MAX_OPERANDS for count in counts)
+        return any(count > MAX_OPERANDS for count in counts) or len(self._operands) > MAX_OPERANDS
 
     def about(self, sentence: str) -> "Sources":
         """Of many results, the few that speak of the thing that a sentence names, unless it sums them up."""
@@ -100,10 +96,10 @@ class Sources:
 
     def hold(self, figure: Figure) -> bool:
         """It is there, however it was written, or it cannot be ruled out."""
-        if _is_written(figure, _read_by(self._flow, self._step)):
+        if _is_written(figure, _read_by(self._flow, self._step)) or not self._are_complete:
             return True
         # Among so many numbers, some calculation would give it.
-        if figure.kind != "id" and len(self._calls) <= FEW_OPERANDS and self._look_many:
+        if figure.kind != "id" and len(self._calls) <= FEW_OPERANDS and self.are_many:
             return True
         if any((figure.kind, value) in self._values for value in figure.values):
             return True
@@ -111,8 +107,6 @@ class Sources:
             # `HTTP-503` and `top-10` join a word to a number that may have been read alone.
             word, _, number = figure.text.rpartition("-")
             return figure.values[0] in squash(self.text) or (word.isalpha() and _stands_alone(number, self.text))
-        if len(self._calls) <= FEW_OPERANDS and self.are_many:
-            return True
         if figure.kind == "number":
             return not self._parts.isdisjoint(figure.values)
         return any(re.search(rf"\b{digits}\b", self.text) for digits in _run_together(figure))

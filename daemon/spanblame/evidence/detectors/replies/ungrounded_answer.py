@@ -54,7 +54,7 @@ def find(flow: Flow) -> Iterator[Report]:
     for origin_id, figures in by_origin.items():
         origin = flow.by_id[origin_id]
         sources = at_end if origin is flow.writer else Sources(flow, origin)
-        if (loose := [figure for figure in figures if not sources.hold(figure)]) and sources.are_complete:
+        if loose := [figure for figure in figures if not sources.hold(figure)]:
             yield from _reports(flow, origin, loose, sources, stated)
 
 

@@ -33,7 +33,7 @@ def find(flow: Flow) -> Iterator[Report]:
         author = flow.author(call)
         sources = Sources(flow, author)
         loose = next((figure for figure in figures if not sources.hold(figure) and not sources.imply(figure)), None)
-        if not loose or not sources.are_complete:
+        if not loose:
             continue
         rival = _rival(flow, call, loose, sources)
         if not rival and loose.text.isdecimal() and loose.kind == "number":
