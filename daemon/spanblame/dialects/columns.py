@@ -1,8 +1,7 @@
 """Decodes a span's attributes as two columns, of keys and of values.
 
-Protobuf makes two Python objects for each attribute that is read in the usual way, which took a fifth of all reading.
-But it merges the repeats of a message that its schema calls singular. So a schema of our own gets a whole column in
-one call.
+Protobuf makes two Python objects for each attribute that is read in the usual way. But it merges the repeats of a
+message that its schema calls singular, so a schema of our own gets a whole column in one call.
 """
 
 from collections.abc import Callable

@@ -58,7 +58,7 @@ def service_of(records: Sequence[Record]) -> str:
     spans = {record.span_id: record for record in records if record.signal is TRACES}
     tops = [span for span in spans.values() if span.parent_id not in spans] or list(spans.values()) or records
     if len(tops) > 1 and spans:
-        tops = [min(tops, key=lambda record: trace_pb2.Span.FromString(record.payload).start_time_unix_nano)]
+        tops = [min(tops, key=lambda record: times_of(record)[0])]
     return _service(tops[0].origin.resource)[0] if tops else NO_SERVICE
 
 

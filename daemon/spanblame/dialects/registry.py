@@ -1,8 +1,7 @@
 """The dialects that are built in, and those that other packages add."""
 
 import logging
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import entry_points
 from itertools import compress, repeat
 from typing import get_args
@@ -77,12 +76,6 @@ def _dialects_with(shape: tuple[str, ...]) -> tuple[Dialect, ...]:
 def _signs() -> tuple[list[Dialect], list[bytes]]:
     owners = [dialect for dialect in dialects() for _ in dialect.signs]
     return owners, [sign.encode() for dialect in dialects() for sign in dialect.signs]
-
-
-@lru_cache(maxsize=256)
-def arrangers(used: frozenset[tuple[Dialect, ...]]) -> list[Callable[[list[Step]], None]]:
-    """Given the dialects that read each of a trace's spans."""
-    return [dialect.arrange for dialect in dialects() if dialect.arrange and any(dialect in own for own in used)]
 
 
 @cache

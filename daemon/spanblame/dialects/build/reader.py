@@ -12,9 +12,9 @@ from spanblame.dialects.conventions.sessions import conversation_id
 from spanblame.dialects.conventions.spanblame import apply_marks
 from spanblame.dialects.otlp import spans_in
 from spanblame.dialects.payloads.tools import unwrapped
-from spanblame.dialects.registry import arrangers, dialects_for
+from spanblame.dialects.registry import dialects, dialects_for
 from spanblame.dialects.span import Span
-from spanblame.dialects.step import KIND, WORK, Step
+from spanblame.dialects.step import KIND, WORK, Dialect, Step
 from spanblame.trace import AgentTrace
 from spanblame_otlp.records import Record
 
@@ -28,18 +28,20 @@ def read(records: Iterable[Record]) -> AgentTrace | None:
 
 def read_spans(trace_id: str, spans: Sequence[Span]) -> AgentTrace | None:
     spans = [span for span in spans if span.name not in tree.OUR_SPANS]
-    steps, used = [], set()
+    steps, readers = [], set()
     for span in spans:
         steps.append(step := Step(span))
-        used.add(own := dialects_for(span))
+        readers.add(own := dialects_for(span))
         for dialect in own:
             dialect.read(step)
     steps = tree.linked(steps)
     top = next((step.span for step in steps if step.parent is None), None)
     steps = tree.without_judges(steps)
     conversation = conversation_id(steps)
-    for arrange in arrangers(frozenset(used)) if steps else ():
-        arrange(steps)
+    used: set[Dialect] = set().union(*readers)
+    for dialect in dialects():
+        if dialect.arrange and steps and dialect in used:
+            dialect.arrange(steps)
     recognise_plain_spans(steps)
     steps = folded(tree.without_plumbing(steps))
     if top is None or WORK.isdisjoint(map(KIND, steps)):
