@@ -1,11 +1,15 @@
 """From the disk to a destination: moves one cursor along the export queue."""
 
+import asyncio
 from contextlib import suppress
 
 from spanblame_otlp.exporters.base import ExportError
 from spanblame_otlp.exporters.retry import Batch, RetrySender
 from spanblame_otlp.spool.queue import Cursor, ExportQueue
 from spanblame_otlp.spool.thread import SpoolThread
+
+# An export and its commit cost as much as hundreds of spans do, so the first after a pause waits for company.
+LINGER_SECONDS = 0.05
 
 
 class Delivery:
@@ -17,10 +21,10 @@ class Delivery:
         """After `finish`, it ends as soon as the destination has everything, or fails."""
         queue, cursor, sender = self._queue, self._cursor, self._sender
         with suppress(ExportError):
-            while True:
-                await self._thread.until(lambda: queue.pending(cursor) or self._is_finishing)
+            while queue.pending(cursor) or not self._is_finishing:
                 if not queue.pending(cursor):
-                    return
+                    await self._thread.until(lambda: queue.pending(cursor) or self._is_finishing)
+                    await asyncio.sleep(0 if self._is_finishing else LINGER_SECONDS)
                 if sender.wants_more and cursor.taken < queue.ends[cursor.signal]:
                     await self._take()
                 if sender.batches:

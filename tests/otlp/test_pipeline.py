@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from spanblame_otlp import intake
+from spanblame_otlp import delivery, intake
 from spanblame_otlp.pipeline import Destination, ForwardMode, Pipeline
 from spanblame_otlp.processor import Decision, Message
 from spanblame_otlp.records import OverloadedError, Signal, join, split
@@ -80,6 +80,19 @@ async def test_a_slow_decision_holds_up_neither_its_batch_nor_the_next(tmp_path)
         assert [body[-1] for _, body in messages] == [2, 3, 1]
         await pipeline.outbox.ack("ledger", messages[-1][0])
         assert not pipeline.outbox.pending("ledger")
+
+
+async def test_spans_that_are_released_close_together_leave_in_one_request(tmp_path, monkeypatch):
+    monkeypatch.setattr(delivery, "LINGER_SECONDS", 1)
+    script = Script()
+    script.send = Mock(wraps=script.send)
+    async with running(tmp_path, script) as pipeline:
+        # By now the delivery has found its queue empty.
+        await accept(pipeline, span(3, 2, 1))
+        await pipeline.emit([span(1)])
+        await pipeline.emit([span(2)])
+        assert [await script.out.get(), await script.out.get()] == [span(1), span(2)]
+        assert script.send.call_count == 1
 
 
 async def test_a_stuck_processor_delays_no_unselected_trace_and_costs_no_span_at_the_stop(tmp_path):

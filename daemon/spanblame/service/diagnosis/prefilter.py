@@ -55,7 +55,7 @@ def scan(request: bytes, records: Sequence[Record], finder: ScoreFinder, scoreke
     summaries = {
         trace_id: _summary(group, own.get(trace_id, ()))
         for trace_id, group in by_trace.items()
-        if trace_id in own or (trace_id and any(map(is_agent_record, group)))
+        if trace_id in own or (trace_id and _is_agents(group))
     }
     # These take scores to other traces than those that carried them.
     for record in internal:
@@ -63,6 +63,11 @@ def scan(request: bytes, records: Sequence[Record], finder: ScoreFinder, scoreke
         if (summary := summaries.setdefault(record.trace_id, added)) is not added:
             summary.scores += added.scores
     return Scan(frozenset(summaries), summaries, internal)
+
+
+def _is_agents(records: Sequence[Record]) -> bool:
+    """A search costs more to start than to run, so unless the first record tells, all are searched as one."""
+    return is_agent_record(records[0]) or holds_any(b"".join([record.payload for record in records]), agent_markers())
 
 
 def _summary(records: Sequence[Record], scores: Sequence[Score]) -> ChunkSummary:
