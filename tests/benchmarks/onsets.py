@@ -9,10 +9,12 @@ import math
 import random
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
 
 from spanblame.engine.entries import entry_of
 from spanblame.engine.entries.message import Message, encode

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from sqlalchemy import URL, Column, Connection, Engine, Row, Select, Table, create_engine, event, exc, inspect, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -22,7 +22,6 @@ WRITE_LOCK = 0x7370616E
 _migrating = threading.Lock()
 # Well under both databases' limits on the parameters of one statement.
 MAX_IDS_PER_QUERY = 5000
-ENGINE_OPTIONS = {"hide_parameters": True, "json_serializer": lambda value: msgspec.json.encode(value).decode()}
 
 
 class UnavailableError(InputError):
@@ -56,8 +55,15 @@ class Database:
         return sqlite.insert(table) if self._is_sqlite else postgresql.insert(table)
 
     def execute_many(self, connection: Connection, statement: str, rows: list[tuple[Any, ...]]) -> None:
-        """Straight to the driver, since SQLAlchemy takes longer over a small row than the database does."""
-        connection.exec_driver_sql(statement if self._is_sqlite else statement.replace("?", "%s"), rows)
+        """Straight to the driver, since SQLAlchemy takes longer over a row than the database does."""
+        if rows:
+            connection.exec_driver_sql(statement if self._is_sqlite else statement.replace("?", "%s"), rows)
+
+    def insert_many(self, connection: Connection, table: Table, rows: Iterable[dict[str, Any]], rest: str = "") -> None:
+        """Each row has every column, with JSON as text. `rest` ends the statement."""
+        names = table.c.keys()
+        statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) {rest}"
+        self.execute_many(connection, statement, list(map(itemgetter(*names), rows)))
 
     def scrub(self) -> None:
         """Empties SQLite's log, which still holds deleted rows."""
@@ -115,7 +121,7 @@ def _revision(connection: Connection) -> str | None:
 def _sqlite(path: Path) -> Engine:
     # With no isolation level the driver begins no transaction by itself, and ours can be IMMEDIATE.
     options = {"timeout": TIMEOUT_SECONDS, "isolation_level": None}
-    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options, **ENGINE_OPTIONS)
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options, hide_parameters=True)
 
     @event.listens_for(engine, "connect")
     def prepare(connection: Any, _: object) -> None:
@@ -131,7 +137,7 @@ def _postgres(text: str) -> Engine:
         url = make_url(text).set(drivername="postgresql+psycopg")
         waits = {"connect_timeout": TIMEOUT_SECONDS, "tcp_user_timeout": 3000 * TIMEOUT_SECONDS}
         options = {name: value for name, value in waits.items() if name not in url.query}
-        engine = create_engine(url, connect_args=options, pool_pre_ping=True, **ENGINE_OPTIONS)
+        engine = create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
     except (ValueError, exc.ArgumentError):
         raise InputError("ledger.url: write it as postgresql://user:password@host:port/name") from None
 

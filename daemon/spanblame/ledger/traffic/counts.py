@@ -21,11 +21,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
+import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, func, select
 
-from spanblame.engine.entries.counted import SAMPLED
+from spanblame.engine.entries.counted import SAMPLED, Count
 from spanblame.ledger.database import Database
 from spanblame.ledger.tables import counts, incidents
 from spanblame.ledger.view import DAY, HOUR, MINUTE, View, moment
@@ -104,13 +106,19 @@ def add(database: Database, connection: Connection, amounts: Mapping[Slot, float
     for (name, start, service, key), amount in amounts.items():
         for width in WIDTHS:
             sums[name, width, start // width * width, service, key] += amount
-    if sums:
-        database.execute_many(connection, ADD, [(*place, amount) for place, amount in sums.items()])
+    database.execute_many(connection, ADD, [(*place, amount) for place, amount in sums.items()])
+
+
+@lru_cache(1024)
+def decoded(counted: str) -> list[Count]:
+    """Most runs count as many others do."""
+    return msgspec.json.decode(counted, type=list[Count])
 
 
 def counted_by(row: Mapping[Any, Any]) -> list[Any]:
     """Of a row of `diagnoses` or `outcomes`. A diagnosis from before schema 0003 does not say."""
-    return list(row["counted"] or ([("traces", row["scored_by"], 1)] if "scored_by" in row else []))
+    counted = decoded(row["counted"]) if isinstance(row["counted"], str) else row["counted"]
+    return list(counted or ([("traces", row["scored_by"], 1)] if "scored_by" in row else []))
 
 
 def count_row(amounts: Amounts, row: Mapping[Any, Any], times: int) -> None:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from spanblame.engine.rules.observe import RuleObservation
 from spanblame.ledger.database import Database, rows_having
@@ -19,9 +19,12 @@ from spanblame.ledger.traffic import counts
 from spanblame.trace.verdict import UNREAD
 
 Values = dict[str, Any]
+UPDATING = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
+    f"{name} = excluded.{name}" for name in ("state", "state_since", "regressed", "first_seen", "last_seen")
+)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Failure:
     row: Values
     component: str
@@ -77,7 +80,8 @@ def store(database: Database, batch: Batch, learner: Learner | None = None) -> l
         if connection.scalar(select(batches.c.id).where(batches.c.id == batch.id)):
             return []
         connection.execute(insert(batches), {"id": batch.id, "at": time.time()})
-        for table, rows in ((passes, list(batch.passes.values())), (ties, batch.ties), (examples, batch.examples)):
+        database.insert_many(connection, passes, batch.passes.values(), "ON CONFLICT DO NOTHING")
+        for table, rows in ((ties, batch.ties), (examples, batch.examples)):
             if rows:
                 connection.execute(database.insert(table).on_conflict_do_nothing(), rows)
         if learner:
@@ -86,26 +90,26 @@ def store(database: Database, batch: Batch, learner: Learner | None = None) -> l
             is_observed = examples.c.trace_id.in_(select(observations.c.trace_id))
             connection.execute(delete(examples).where(~examples.c.is_cited, ~is_observed))
         amounts = batch.amounts.copy()
-        _store_outcomes(connection, batch, amounts)
-        fresh = _store_failures(connection, batch.failures, amounts)
+        database.insert_many(connection, outcomes, _outcome_rows(batch, amounts))
+        fresh = _new_failures(connection, batch.failures, amounts)
+        database.insert_many(connection, diagnoses, [failure.row for failure in fresh])
         counts.add(database, connection, amounts)
-        return _group(connection, fresh)
+        return _group(database, connection, fresh)
 
 
-def _store_outcomes(connection: Connection, batch: Batch, amounts: counts.Amounts) -> None:
+def _outcome_rows(batch: Batch, amounts: counts.Amounts) -> list[Values]:
     rows, now = [], time.time()
     for number, (group, traces) in enumerate(batch.outcomes.items()):
         trace_ids = " ".join(["", *traces])
         row = group._asdict() | {"id": f"{batch.id}:{number:06}", "stored_at": now, "trace_ids": trace_ids}
-        row |= {"counted": json.loads(group.counted), "size": len(trace_ids) + len(group.counted) + len(group.why)}
+        row |= {"size": len(trace_ids) + len(group.counted) + len(group.why)}
         counts.count_row(amounts, row, len(traces))
         rows.append(row)
-    if rows:
-        connection.execute(insert(outcomes), rows)
+    return rows
 
 
-def _store_failures(connection: Connection, failures: list[Failure], amounts: counts.Amounts) -> list[Failure]:
-    """Returns those that were not stored yet, or that replace one."""
+def _new_failures(connection: Connection, failures: list[Failure], amounts: counts.Amounts) -> list[Failure]:
+    """Those that are not stored yet, or that replace one, which is deleted."""
     ids = [failure.row["trace_id"] for failure in failures]
     stored = {
         row.trace_id: row._asdict() for row in rows_having(connection, select(diagnoses), diagnoses.c.trace_id, ids)
@@ -119,23 +123,21 @@ def _store_failures(connection: Connection, failures: list[Failure], amounts: co
             counts.count_row(amounts, old, -1)
             # Only the blame moves.
             counted = [count for count in counts.counted_by(old) if count[0] != "blamed"]
-            counted += [count for count in failure.row["counted"] if count[0] == "blamed"]
-            failure = replace(failure, row=failure.row | {"at": old["at"], "counted": counted})
+            counted += [count for count in counts.counted_by(failure.row) if count[0] == "blamed"]
+            failure = replace(failure, row=failure.row | {"at": old["at"], "counted": json.dumps(counted)})
         counts.count_row(amounts, failure.row, 1)
         stored[trace_id], fresh[trace_id] = failure.row, failure
     if late := [{"late": trace_id} for trace_id, failure in fresh.items() if failure.revised]:
         connection.execute(delete(passes).where(passes.c.trace_id == bindparam("late")), late)
-    if fresh:
-        connection.execute(insert(diagnoses), [failure.row for failure in fresh.values()])
     return list(fresh.values())
 
 
-def _group(connection: Connection, failures: list[Failure]) -> list[IncidentEvent]:
+def _group(database: Database, connection: Connection, failures: list[Failure]) -> list[IncidentEvent]:
     groups: defaultdict[str, list[Failure]] = defaultdict(list)
     for failure in failures:
         groups[failure.row["signature"]].append(failure)
     known = {row.id: row._asdict() for row in rows_having(connection, select(incidents), incidents.c.id, list(groups))}
-    opened, changed, events = [], [], []
+    rows, events = [], []
     for signature, group in groups.items():
         times = [failure.row["at"] for failure in group]
         incident = known.get(signature) or _opened(group[0])
@@ -147,17 +149,11 @@ def _group(connection: Connection, failures: list[Failure]) -> list[IncidentEven
         )
         if returned:
             incident |= {"state": "open", "state_since": max(times), "regressed": True}
-        if signature in known:
-            changed.append(incident | {"signature": signature})
-        else:
-            opened.append(incident)
+        rows.append(incident)
         if returned or signature not in known:
             about = title(incident["component"], incident["fault"]), incident["service"], incident["fix_type"]
             events.append(IncidentEvent("regressed" if returned else "new", signature, *about))
-    if opened:
-        connection.execute(insert(incidents), opened)
-    if changed:
-        connection.execute(update(incidents).where(incidents.c.id == bindparam("signature")), changed)
+    database.insert_many(connection, incidents, rows, UPDATING)
     return events
 
 

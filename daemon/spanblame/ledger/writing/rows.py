@@ -1,12 +1,13 @@
 """Adds the engine's entries to a batch: every failure, a weighted sample of the passing runs, and counts of all."""
 
-import json
 import random
 from collections import Counter, defaultdict
 from functools import lru_cache
 
+from msgspec import json
+
 from spanblame.engine.entries import Entry
-from spanblame.ledger.traffic.counts import slot
+from spanblame.ledger.traffic.counts import decoded, slot
 from spanblame.ledger.view import MINUTE
 from spanblame.ledger.writing.batch import Batch, Failure, Group
 
@@ -30,20 +31,29 @@ class RowBuilder:
         about = {"trace_id": entry.trace_id, "at": at, "service": entry.service}
         if failure := entry.failure:
             row = about | {
-                "lot": 0,
-                "traits": entry.traits,
+                "signature": failure.signature,
+                "fix_type": failure.fix_type,
+                "detector": failure.detector,
                 "scored_by": entry.scored_by,
+                "tokens": failure.tokens,
+                "lot": 0,
                 "size": len(failure.body) + ROW_BYTES,
+                "traits": _text(entry.traits),
+                "body": failure.body,
+                "stored_at": now,
+                "counted": counted,
             }
-            row |= {key: getattr(failure, key) for key in ("signature", "fix_type", "detector", "tokens", "body")}
-            row |= {"stored_at": now, "counted": json.loads(counted)}
             started = _own_time(entry.started_at, now)
             batch.failures.append(Failure(row, failure.component, failure.fault, started, entry.change != "first"))
         else:
             group = Group(at // MINUTE * MINUTE, entry.service, entry.outcome, entry.why, counted)
             batch.outcomes[group].append(entry.trace_id + ("" if entry.score is None else f"={entry.score:.3g}"))
             if entry.outcome == "passed" and entry.change and (weight := self._weight(entry, at)):
-                batch.passes[entry.trace_id] = about | {"lot": 0, "traits": entry.traits, "weight": weight}
+                batch.passes[entry.trace_id] = about | {
+                    "lot": 0,
+                    "traits": _text(entry.traits),
+                    "weight": weight,
+                }
         if entry.example:
             batch.examples.append(about | {"stored_at": now, "is_cited": False, "body": entry.example})
         # Our own model was paid today, however old the run.
@@ -76,12 +86,16 @@ class RowBuilder:
 
     def _admit(self, service: str, counted: str) -> str:
         """Names that hold ids would start new counts without end."""
-        counts, known = json.loads(counted), self._keys[service]
+        counts, known = decoded(counted), self._keys[service]
         if len(known) < MAX_KEYS:
-            known.update((name, key) for name, key, _ in counts)
+            known.update([count[:2] for count in counts])
             return counted
         few = ("traces", "sampling", "unseen", "blamed")
-        return json.dumps([count for count in counts if count[0] in few or (count[0], count[1]) in known])
+        return _text([count for count in counts if count[0] in few or count[:2] in known])
+
+
+def _text(value: object) -> str:
+    return json.encode(value).decode()
 
 
 def _own_time(at: float | None, now: float) -> float:

@@ -23,6 +23,7 @@ from spanblame.service.diagnosis.publisher import Publisher
 from spanblame.service.diagnosis.replayer import Replayer
 from spanblame.service.diagnosis.sampler import Sampler
 from spanblame.service.diagnosis.scorekeeper import Scorekeeper
+from spanblame.service.telemetry.logs import one_write
 from spanblame.service.telemetry.metrics import Metrics
 from spanblame.service.threads import in_thread
 from spanblame.trace import Score
@@ -112,8 +113,9 @@ class DiagnosisProcessor:
             while True:
                 yield self._decisions(ready)
                 # Only now are they on disk, so that a restart cannot publish one again.
-                for case in ready:
-                    self._publish(case, engine.context)
+                with one_write():
+                    for case in ready:
+                        self._publish(case, engine.context)
                 if not slow:
                     break
                 done, slow = await asyncio.wait(slow, return_when=asyncio.FIRST_COMPLETED)

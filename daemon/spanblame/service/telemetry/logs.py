@@ -1,8 +1,10 @@
 """The daemon's log, on standard error. It never holds trace text."""
 
+import json
 import logging
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import structlog
@@ -18,16 +20,37 @@ MAX_NAME_LENGTH = 100
 # Uvicorn's words when a sender speaks gRPC or TLS to a plain HTTP port, which is the commonest mistake in setting up.
 NOT_HTTP = "Invalid HTTP request received."
 WRONG_PORT = "a sender does not speak plain HTTP; if its exporter uses gRPC, point it at the gRPC port"
+_as_json = json.JSONEncoder(default=repr).encode
 
 
 class _Writer:
     """A log on a full disk, or into a closed pipe, must not stop spans from flowing."""
 
+    held: list[str] | None = None
+
     def msg(self, line: str) -> None:
+        if (held := self.held) is not None:
+            held.append(line)
+            return
         with suppress(OSError):
             sys.stderr.write(line + "\n")
 
     debug = info = warning = error = critical = msg
+
+
+_writer = _Writer()
+
+
+@contextmanager
+def one_write() -> Iterator[None]:
+    """Writes the lines that are logged meanwhile together, since each write lets another thread in."""
+    lines = _writer.held = []
+    try:
+        yield
+    finally:
+        _writer.held = None
+        if lines:
+            _writer.msg("\n".join(lines))
 
 
 def configure_logging(settings: Log) -> None:
@@ -40,13 +63,13 @@ def configure_logging(settings: Log) -> None:
         _name_exception,
         _explain_wrong_port,
     ]
-    render: Processor = structlog.processors.JSONRenderer()
+    render: Processor = structlog.processors.JSONRenderer(lambda event, **_: _as_json(event))
     if as_text:
         render = structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty(), sort_keys=False, pad_event_to=0)
     structlog.configure(
         [*steps, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: _Writer(),
+        logger_factory=lambda *_: _writer,
     )
     _logger.cache_clear()
     handler = logging.StreamHandler()
