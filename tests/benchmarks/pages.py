@@ -53,7 +53,7 @@ def fill(ledger, count):
             batch.amounts[slot("traces", row["at"], row["service"], "evidence")] += PASSES_A_FAILURE
             if number % 2:
                 sampled = {key: row[key] for key in ("trace_id", "at", "service", "lot")}
-                batch.passes[row["trace_id"]] = sampled | {"weight": 18, "traits": ["version=1.40", "tool=search"]}
+                batch.passes[row["trace_id"]] = sampled | {"weight": 18, "traits": '["version=1.40", "tool=search"]'}
         store(ledger.database, batch)
 
 
