@@ -148,4 +148,4 @@ def _replaced(before: Sequence[Turn], now: Turn) -> Values:
     ]
     dropped = [old for old in dropped if old.kind != "weekday"]
     last = [old for old in dropped if old in figures(before[-1].told) and any(are_rivals(old, new) for new in fresh)]
-    return frozenset().union(*map(values_of, named or last))
+    return values_of(*(named or last))

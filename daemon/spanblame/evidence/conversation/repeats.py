@@ -33,10 +33,14 @@ def asked_again(before: Sequence[Turn], now: Turn) -> Fault | None:
     """The second answer has what the first lacked, though the user has added nothing."""
     for start in range(max(len(before) - MAX_TRIES, 0), len(before)):
         first, *between = before[start:]
+        # With no result to draw on, only an apology can show that the first answer lacked something.
+        if not (first.calls or now.calls or now.yields):
+            continue
         # Whatever came between was another try, which brought nothing.
         if any(turn.calls or not turn.request.asks or turn.asks_back or figures(turn.told) for turn in between):
             continue
-        if Repeat(first, now, bool(between)).shows_a_fault:
+        is_for_another = figure_values(now.said) - figure_values(first.said)
+        if not is_for_another and Repeat(first, now, bool(between)).shows_a_fault:
             redo = next(iter(redos([first], now)), None)
             _, step, fix_type, call = origin_of_correction([first], now, redo, frozenset())
             reasoning = (
@@ -77,7 +81,7 @@ class Repeat:
 
     def _adds_something(self) -> bool:
         first, now = self.first, self.now
-        if only_figures(self.added) or now.request.says("retracts"):
+        if now.request.says("retracts"):
             return True
         # "Is there a discount?" does not ask how much it is.
         digs_deeper = first.request.asks and now.request.says("asks_fact") and first.request.says("asks_fact") is False

@@ -10,15 +10,17 @@ from spanblame.language.weekdays import weekdays_in
 from spanblame.masking import PLACEHOLDER
 
 ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]{1,64}\w")
-# A unit, a size or a country may be too short for a term.
-CODE = re.compile(r"(?<![A-Za-z'’])[A-Za-z]{2}(?![A-Za-z\d])")
-LETTER = re.compile(r"(?<![A-Za-zÀ-ž\d'’])(?:[B-HJ-Z]|(?<=\w[\w ])A)(?![A-Za-zÀ-ž\d'’-])")
+# A unit, a size or a country may be too short for a term. Starting with a class makes a search quick.
+CODE = re.compile(r"[A-Za-z](?<![A-Za-z'’].)[A-Za-z](?![A-Za-z\d])")
+LETTER = re.compile(r"[A-HJ-Z](?<![A-Za-zÀ-ž\d'’].)(?:(?<!A)|(?<=\w[\w ]A))(?![A-Za-zÀ-ž\d'’-])")
+# Enough for the texts of the turns that are compared.
+CACHED_TEXTS = 1024
 Values = frozenset[str]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(CACHED_TEXTS)
 def figures(text: str) -> tuple[Figure, ...]:
-    days = (Figure("weekday", name, (f"day {number}",)) for name, number in weekdays_in(text))
+    days = [Figure("weekday", name, (f"day {number}",)) for name, number in weekdays_in(text)]
     return (*figures_in(in_digits(_placeholders_as_ids(text))), *days)
 
 
@@ -32,22 +34,21 @@ def _placeholders_as_ids(text: str) -> str:
     return PLACEHOLDER.sub(lambda found: found[0].replace(" ", ""), text)
 
 
-def values_of(figure: Figure) -> Values:
+def values_of(*found: Figure) -> Values:
     """They start with a sign that no term has."""
-    return frozenset(f"#{value}" for value in figure.values)
+    return frozenset([f"#{value}" for figure in found for value in figure.values])
 
 
-@lru_cache(maxsize=4096)
 def values(text: str) -> Values:
     return words_in(text) | figure_values(text)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(CACHED_TEXTS)
 def figure_values(text: str) -> Values:
-    return frozenset().union(*map(values_of, figures(text)))
+    return values_of(*figures(text))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(CACHED_TEXTS)
 def words_in(text: str) -> Values:
     codes = set(map(str.lower, CODE.findall(text))) - common_words()
     return frozenset(terms(PLACEHOLDER.sub("", text))).union(codes, LETTER.findall(text))
@@ -60,7 +61,7 @@ def are_rivals(one: Figure, other: Figure) -> bool:
 
 
 def only_figures(found: Values) -> Values:
-    return frozenset(value for value in found if value[0] == "#")
+    return frozenset([value for value in found if value[0] == "#"])
 
 
 def beyond(found: Values, *texts: str) -> Values:
