@@ -1,6 +1,7 @@
 """The user corrected the agent, and the agent accepted it."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from spanblame.evidence.conversation.facts import Fault, Redo, Turn, redos, said_in, was_polled
 from spanblame.evidence.conversation.origin import origin_of_correction
@@ -20,9 +21,12 @@ from spanblame.evidence.conversation.values import (
 from spanblame.evidence.report import brief
 from spanblame.evidence.text.figures import DIGITS
 
+MAX_REDOS = 60
+"""Pairs of an earlier call and a new one that are checked for a correction: only the latest are."""
+
 
 def corrected(before: Sequence[Turn], now: Turn) -> Fault | None:
-    changes = redos(before, now)
+    changes = list(islice(redos(before, now), MAX_REDOS))
     # With no word of giving way, only a call that is made again can show it.
     if not (now.yields or (changes and (now.complains or any(is_plain_slip(before, now, redo) for redo in changes)))):
         return None

@@ -1,7 +1,7 @@
 """Who wrote what in an exchange, and what changed from one exchange to another."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spanblame.evidence.conversation.values import Values, figures, share, values
@@ -122,9 +122,9 @@ class Redo(NamedTuple):
     texts: tuple[str, str]
 
 
-def redos(before: Sequence[Turn], now: Turn) -> list[Redo]:
+def redos(before: Sequence[Turn], now: Turn) -> Iterator[Redo]:
     """The latest first."""
-    found, later = [], [(again, _arguments(again)) for again in now.calls]
+    later = [(again, _arguments(again)) for again in now.calls]
     for turn in reversed(before) if later else ():
         for call in reversed(turn.calls):
             first = _arguments(call)
@@ -135,8 +135,8 @@ def redos(before: Sequence[Turn], now: Turn) -> list[Redo]:
                     continue
                 old, new = ("\n".join(sent.get(name, "") for name in changed) for sent in (first, second))
                 if squash(old) != squash(new):
-                    found.append(Redo(turn, call, values(old) - values(new), values(new) - values(old), (old, new)))
-    return found
+                    was, became = values(old), values(new)
+                    yield Redo(turn, call, was - became, became - was, (old, new))
 
 
 class Fault(NamedTuple):

@@ -16,7 +16,7 @@ def asked_for_known(before: Sequence[Turn], now: Turn) -> Fault | None:
     if not is_remarked and (asking.calls or asking.reply.says("verifies", "negation")):
         return None
     again = beyond(among(values(now.said), *said_in(before)), *asking.work)
-    if not again or not all(map(has_worked, asking.calls)) or (asking.calls and redos([asking], now)):
+    if not again or not all(map(has_worked, asking.calls)) or (asking.calls and any(redos([asking], now))):
         return None
     if asking.reply.says("verifies"):
         is_fault = now.request.says("reminds") and now.reply.says("concedes", "agrees")

@@ -41,7 +41,7 @@ def asked_again(before: Sequence[Turn], now: Turn) -> Fault | None:
             continue
         is_for_another = figure_values(now.said) - figure_values(first.said)
         if not is_for_another and Repeat(first, now, bool(between)).shows_a_fault:
-            redo = next(iter(redos([first], now)), None)
+            redo = next(redos([first], now), None)
             _, step, fix_type, call = origin_of_correction([first], now, redo, frozenset())
             reasoning = (
                 f"The user asked {brief(first.said)}, and was told {brief(first.told)}. "

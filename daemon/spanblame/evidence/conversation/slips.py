@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
 from spanblame.evidence.conversation.facts import Redo, Turn, said_in
-from spanblame.evidence.conversation.values import among, beyond, only_figures, share, values
+from spanblame.evidence.conversation.values import Values, among, beyond, only_figures, share, values
+
+# An id is in few records.
+MAX_RECORDS = 10
 
 
 def ignored_the_user(before: Sequence[Turn], now: Turn, redo: Redo) -> bool:
@@ -13,8 +16,7 @@ def ignored_the_user(before: Sequence[Turn], now: Turn, redo: Redo) -> bool:
     if not (redo.old or redo.new):
         return _says_the_same(now, redo) or (now.complains and now.yields) or now.concedes
     given = _given(before, redo)
-    missed = among(among(only_figures(redo.new) or redo.new, *given), now.said)
-    missed = beyond(missed, redo.turn.sent)
+    missed = beyond(among(among(only_figures(redo.new) or redo.new, now.said), *given), redo.turn.sent)
     is_missed = missed or _fills_a_gap(now, redo) or _took_another(before, now, redo)
     return bool(is_missed) and share(only_figures(redo.old) or redo.old, *given) < 1
 
@@ -24,16 +26,13 @@ def is_plain_slip(before: Sequence[Turn], now: Turn, slip: Redo) -> bool:
     old, new = only_figures(slip.old), only_figures(slip.new)
     if not (slip.old and slip.new):
         return not (slip.old or slip.new)
-    others = [turn for turn in before if turn is not slip.turn]
+    read = [turn.read for turn in before if turn is not slip.turn]
     if not (old and new):
         # A word that the agent had read is one of the things that there are, and the user may now want another.
-        is_own_word = not among(slip.old, *(turn.read for turn in others))
-        is_literal = slip.texts[1].casefold() in slip.turn.said.casefold() and is_own_word
-        return OSA.distance(*slip.texts) <= 2 or is_literal or _fills_a_gap(now, slip)
-    is_all = among(new, slip.turn.said) == among(new, now.said) == new
-    return (
-        is_all and not among(old, *said_in(before), *(turn.read for turn in others)) and not among(new, slip.turn.told)
-    )
+        is_literal = slip.texts[1].casefold() in slip.turn.said.casefold() and not among(slip.old, *read)
+        return is_literal or OSA.distance(*slip.texts, score_cutoff=2) <= 2 or _fills_a_gap(now, slip)
+    is_all = among(new, slip.turn.said) == new == among(new, now.said)
+    return is_all and not among(new, slip.turn.told) and not among(old, *said_in(before), *read)
 
 
 def follows_the_user(before: Sequence[Turn], now: Turn, redo: Redo) -> bool:
@@ -71,10 +70,16 @@ def _says_the_same(now: Turn, redo: Redo) -> bool:
 
 def _took_another(before: Sequence[Turn], now: Turn, redo: Redo) -> bool:
     """The arguments are ids from a list, and both requests describe only the second record."""
-    records = "".join(turn.read for turn in before).split("}")
-    old, new = (" ".join(text for text in records if share(ids, text) == 1) for ids in (redo.old, redo.new))
-    asked = values(redo.turn.said)
-    return bool(old and among(beyond(among(asked, new), old), now.said) and not beyond(among(asked, old), new))
+    if not (old := _records(before, redo.old, redo.texts[0])):
+        return False
+    asked, new = values(redo.turn.said), _records(before, redo.new, redo.texts[1])
+    return bool(among(beyond(among(asked, *new), *old), now.said) and not beyond(among(asked, *old), *new))
+
+
+def _records(turns: Sequence[Turn], ids: Values, arguments: str) -> list[str]:
+    longest = max(arguments.split("\n"), key=len)
+    records = [record for turn in turns if longest in turn.read for record in turn.read.split("}") if longest in record]
+    return [record for record in records[-MAX_RECORDS:] if share(ids, record) == 1]
 
 
 def _fit(one: Sequence[str], other: Sequence[str]) -> int:
@@ -84,8 +89,10 @@ def _fit(one: Sequence[str], other: Sequence[str]) -> int:
 def _fills_a_gap(now: Turn, redo: Redo) -> bool:
     """The same tool is called for a word of the request that had been left out, and none is dropped or added for it."""
     first = redo.turn
-    asked, again = values(first.said), values(now.said)
-    used, repeated = among(asked, *first.work), among(asked, now.said)
-    taken_up = among(repeated - used, *now.work)
-    is_same_item = among(used, now.said, *now.work) == used and not among(beyond(again, first.said), *now.work)
-    return bool(taken_up and redo.old and is_same_item and any(call.name == redo.call.name for call in now.calls))
+    if not (redo.old and any(call.name == redo.call.name for call in now.calls)):
+        return False
+    asked = values(first.said)
+    if not (repeated := among(asked, now.said)) or not among(beyond(repeated, *first.work), *now.work):
+        return False
+    is_same_item = not beyond(among(asked, *first.work), now.said, *now.work)
+    return is_same_item and not among(beyond(values(now.said), first.said), *now.work)

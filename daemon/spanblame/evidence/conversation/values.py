@@ -75,7 +75,8 @@ def among(wanted: Values, *texts: str) -> Values:
         return wanted
     sought = only_figures(wanted)
     words = wanted - sought
-    found = shared({word for word in words if len(word) > 2 or not word.isascii()}, "\n".join(texts))
+    long = {word for word in words if len(word) > 2 or not word.isascii()}
+    found = shared(long, "\n".join(texts)) if long else set()
     # A search finds any longer word, and spares taking the texts apart.
     short = {word for word in words if len(word) <= 3} - found
     for part, read in ((sought, figure_values), (short, words_in)):
