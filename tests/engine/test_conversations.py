@@ -48,6 +48,12 @@ def test_a_complaint_about_the_subject_stays_with_its_turn():
     assert assess(turns, "rude about my refund")[1] == [(2, "reply")]
 
 
+def test_a_correction_is_found_after_many_other_calls():
+    looks = [("timetable", {"port": f"Pier {number}"}, {"boats": number}) for number in range(15)]
+    turns = [*[("What sails?", *looks, "Many boats do.")] * 6, *CORRECTED[1:3]]
+    assert assess(turns)[1] == [(7, "call")]
+
+
 def test_the_detector_can_be_turned_off():
     assert assess(CORRECTED)[1] == [(2, "call")]
     assert assess(CORRECTED, evidence={"detectors": {"wrong-turn": {"enabled": False}}})[1] == []

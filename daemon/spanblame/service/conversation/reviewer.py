@@ -41,11 +41,10 @@ if TYPE_CHECKING:
 # Their names in the spool's outbox.
 CONSUMERS = TURNS, SCORES = "turns", "conversation_scores"
 PAUSE_SECONDS = 0.3
-# A transaction costs as much as a few dozen turns in it.
-REVIEW_SECONDS = 0.8
+# A transaction costs as much as a few dozen turns in it, so they gather unless many wait.
+REVIEW_SECONDS, BACKLOG_BYTES = 0.8, 2**19
 # How long a verdict on spans that have already left waits for the ledger.
 LATE_READ_SECONDS = 2
-BACKLOG_BYTES = 2**19
 MAX_EXPECTED = 10_000
 
 log = structlog.get_logger()
@@ -249,5 +248,6 @@ def _turns_in(body: bytes) -> list[PackedTurn]:
 
 
 def _comparison(turns: Sequence[PackedTurn], new: Collection[str]) -> Comparison | None:
-    places = [place for place, turn in enumerate(turns) if turn.trace_id in new]
-    return Comparison(turns[max(places[0] - RECENT_TURNS, 0) :], [turns[places[0]].trace_id]) if places else None
+    """The new turns, with as many before them as they are held against."""
+    places = {turn.trace_id: place for place, turn in enumerate(turns) if turn.trace_id in new}
+    return Comparison(turns[max(min(places.values()) - RECENT_TURNS, 0) :], set(places)) if places else None
