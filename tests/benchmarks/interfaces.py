@@ -134,7 +134,7 @@ def memory():
     for name, way in ways.items():
         with running() as served, ThreadPoolExecutor(16) as senders:
             peaks = [f"{peak_megabytes(served)} MB idle"]
-            for count, mebibytes in ((16, 16), (4, 60), (16, 60)):
+            for count, mebibytes in ((16, 16), (4, 60)):
                 list(senders.map(partial(deliver, served, *way), [request_of(mebibytes)] * count))
                 peaks.append(f"{peak_megabytes(served)} after {count} of {mebibytes} MiB")
         yield name, "; ".join(peaks)
@@ -167,12 +167,13 @@ def commands():
         (small := Path(scratch, "run.json")).write_bytes(as_json(outage().request()))
         yield "diagnose, one run", cost_of(SPANBLAME, "diagnose", small)
         for copies in (1, 10):
-            file = labelled_folder(Path(scratch, str(copies)), copies, "[hlp]*")
+            file = labelled_folder(Path(scratch, str(copies)), copies, "[lp]*-en")
             for name, *arguments in (
                 ("diagnose", file),
                 ("diagnose --format json", file),
                 ("inspect", file),
                 ("inspect --format json", file),
+                ("doctor", file),
                 ("eval", file.parent),
                 ("dataset", file, "--output", file.parent / "out"),
                 ("send", file, "--to", sink.url),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from spanblame.cli.console import Item, progress, remark, waiting
 from spanblame.engine import Engine
 from spanblame.engine.model_stage import wants_model
-from spanblame.formats import Saved, load_files, open_files
+from spanblame.formats import Saved, load_files, open_files, saved_of
 from spanblame.library.offline import assess_all, learn_scores, open_engine
 from spanblame.library.streaming import Keep, assess_stored, list_traces, read_lines
 from spanblame.scoring.rubrics import read_rubric
@@ -38,6 +38,15 @@ def read_traces(files: Sequence[str] | None) -> list[Saved]:
 
 def stream_traces(files: Sequence[str], *, shows_progress: bool = True) -> Iterator[Saved]:
     return or_remark(progress(load_files(files), "Reading", shown=shows_progress))
+
+
+def scored_traces(engine: Engine, files: Sequence[str]) -> Iterator[tuple[Saved, list[Score]]]:
+    """Each with its saved scores, once the engine has learnt from all of them."""
+    with open_files(files) as store:
+        listed = list_traces(store, engine.context, None, None)
+        learn_scores(engine, [(trace.service, trace.scores) for trace in listed])
+        runs = ((saved, trace.scores) for trace in listed if (saved := saved_of(store.get(trace.key))))
+        yield from or_remark(progress(runs, "Reading", len(listed)))
 
 
 def or_remark(traces: Iterable[Item]) -> Iterator[Item]:

@@ -10,7 +10,6 @@ from spanblame.engine import Engine
 from spanblame.formats import Saved
 from spanblame.scoring.learning import MAX_NAME_LENGTH, Learner
 from spanblame.scoring.usage import Usage, usage_of
-from spanblame.settings.scoring import Scoring
 from spanblame.trace import AgentTrace, ModelCall, Score, TraceNode
 from spanblame_otlp.records import Signal
 
@@ -130,25 +129,48 @@ class Checkup:
     scores: list[ScoreCheck]
 
 
-def check_up(
-    traces: Sequence[Saved], scores: Sequence[Sequence[Score]], engine: Engine, scoring: Scoring
-) -> list[Checkup]:
-    """One for each service. `scores` has each trace's supplied scores."""
-    services = defaultdict(list)
-    for saved, own in zip(traces, scores, strict=True):
-        services[saved.trace.service].append((saved, own))
-    return [_checkup(service, services[service], engine, scoring) for service in sorted(services)]
+def check_up(runs: Iterable[tuple[Saved, Sequence[Score]]], engine: Engine) -> list[Checkup]:
+    """One for each service. Each run comes with its supplied scores."""
+    services: defaultdict[str, _Service] = defaultdict(lambda: _Service(engine))
+    for saved, scores in runs:
+        services[saved.trace.service].add(saved, scores)
+    return [services[name].checkup(name) for name in sorted(services)]
 
 
-def _checkup(service: str, runs: Sequence[tuple[Saved, Sequence[Score]]], engine: Engine, scoring: Scoring) -> Checkup:
-    origins = {record.origin for saved, _ in runs for record in saved.records if record.signal is Signal.TRACES}
-    scopes = sorted({ScopeSpans.FromString(origin.scope).scope.name for origin in origins} - {""})
-    visibility = []
-    for check in CHECKS:
-        if found := [seen for saved, _ in runs for seen in check.seen(saved.trace)]:
-            remedy = None if all(found) else check.remedy or _content_switch(scopes)
-            visibility.append(Visibility(check.name, sum(found), len(found), check.needed_for, remedy))
-    return Checkup(service, len(runs), scopes, visibility, _score_checks(runs, engine, scoring))
+class _Service:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._scoring, self._learner = engine, engine.context.settings.scoring, Learner()
+        self._traces, self._scopes = 0, set[bytes]()
+        self._seen = {check: Counter[bool]() for check in CHECKS}
+        # By the score's name.
+        self._outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._missed: defaultdict[str, list[str]] = defaultdict(list)
+
+    def add(self, saved: Saved, scores: Sequence[Score]) -> None:
+        trace = saved.trace
+        self._traces += 1
+        self._scopes |= {record.origin.scope for record in saved.records if record.signal is Signal.TRACES}
+        for check, seen in self._seen.items():
+            seen.update(check.seen(trace))
+        has_fault = bool(scores) and self._engine.assess(trace).outcome == "failed"
+        for reading in self._engine.context.read_scores(scores, trace.service):
+            self._learner.observe(trace.service, reading.score, self._scoring)
+            name = reading.score.name[:MAX_NAME_LENGTH]
+            self._outcomes[name][reading.outcome] += 1
+            if has_fault and reading.outcome == "passed" and reading.clears:
+                self._missed[name].append(trace.trace_id)
+
+    def checkup(self, service: str) -> Checkup:
+        scopes = sorted({ScopeSpans.FromString(scope).scope.name for scope in self._scopes} - {""})
+        visibility, scores = [], []
+        for check, seen in self._seen.items():
+            remedy = (check.remedy or _content_switch(scopes)) if seen[False] else None
+            visibility += [Visibility(check.name, seen[True], seen.total(), check.needed_for, remedy)] if seen else []
+        for (_, name), tally in sorted(self._learner.tallies.items()):
+            # The outcomes are those of `diagnose`, which learns from all of the files before it reads any score.
+            usage = usage_of(name, replace(tally, outcomes=self._outcomes[name]), self._scoring)
+            scores.append(ScoreCheck(**vars(usage), missed=self._missed[name]))
+        return Checkup(service, self._traces, scopes, visibility, scores)
 
 
 def _content_switch(scopes: Sequence[str]) -> str:
@@ -156,20 +178,3 @@ def _content_switch(scopes: Sequence[str]) -> str:
         if any(scope == start or (scope.startswith(start) and "." in start) for scope in scopes):
             return switch
     return f"turn on content capture (often {CAPTURE}), {WITH_LOGS}"
-
-
-def _score_checks(runs: Sequence[tuple[Saved, Sequence[Score]]], engine: Engine, scoring: Scoring) -> list[ScoreCheck]:
-    learner, service = Learner(), runs[0][0].trace.service
-    outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    missed = defaultdict(list)
-    for saved, scores in runs:
-        has_fault = bool(scores) and engine.assess(saved.trace).outcome == "failed"
-        for reading in engine.context.read_scores(scores, service):
-            learner.observe(service, reading.score, scoring)
-            name = reading.score.name[:MAX_NAME_LENGTH]
-            outcomes[name][reading.outcome] += 1
-            if has_fault and reading.outcome == "passed" and reading.clears:
-                missed[name].append(saved.trace.trace_id)
-    # The outcomes are those of `diagnose`, which learns from all of the files before it reads any score.
-    tallies = {name: replace(tally, outcomes=outcomes[name]) for (_, name), tally in learner.tallies.items()}
-    return [ScoreCheck(**vars(usage_of(name, tallies[name], scoring)), missed=missed[name]) for name in sorted(tallies)]

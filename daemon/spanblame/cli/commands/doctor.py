@@ -1,5 +1,5 @@
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -13,10 +13,11 @@ from rich.text import Text
 from spanblame.cli.console import plain, print_json, remark, results
 from spanblame.cli.options import Config, DataDir, Format, FormatOption
 from spanblame.settings import Settings, load_settings
-from spanblame.trace import InputError
+from spanblame.trace import InputError, Score
 
 if TYPE_CHECKING:
     from spanblame.evaluation.checkup import Checkup, ScoreCheck
+    from spanblame.evidence.baseline.snapshot import Subject
     from spanblame.formats import Saved
     from spanblame.ledger.history import Progress
 
@@ -29,20 +30,28 @@ def doctor(
     config: Config = None,
     data_dir: DataDir = None,
 ) -> None:
-    from spanblame.cli.saved import read_traces
+    from spanblame.cli.saved import scored_traces
     from spanblame.engine import Engine
     from spanblame.evaluation.checkup import check_up
-    from spanblame.library.offline import scores_for
+    from spanblame.evidence import Flow
+    from spanblame.evidence.baseline.samples import sample_of
 
     settings = load_settings(config, {"data_dir": data_dir})
-    engine, traces = Engine(settings), read_traces(files) if files else []
+    engine, subjects = Engine(settings), set["Subject"]()
+
+    def runs() -> "Iterator[tuple[Saved, list[Score]]]":
+        for saved, scores in scored_traces(engine, files) if files else ():
+            yield saved, scores
+            subjects.update(subject for subject, _ in sample_of(Flow(saved.trace, settings.evidence)).cases)
+
+    checkups = check_up(runs(), engine)
     with results() as console:
-        for checkup in check_up(traces, scores_for(traces, engine), engine, settings.scoring):
+        for checkup in checkups:
             if format is Format.JSON:
                 print_json(console, asdict(checkup))
             else:
                 console.print(_view(checkup))
-        for progress in _histories(settings, traces if files else None):
+        for progress in _histories(settings, subjects if files else None):
             if format is Format.TEXT:
                 console.print(plain(progress_line(progress)))
             elif not files:
@@ -57,24 +66,21 @@ def progress_line(progress: "Progress") -> str:
     return f"{about} is judged by a history of {runs} runs.{paused}"
 
 
-def _histories(settings: Settings, traces: "Sequence[Saved] | None") -> list["Progress"]:
+def _histories(settings: Settings, seen: "set[Subject] | None") -> list["Progress"]:
     """Those of the routers and retrievers in the traces, or all that the daemon has."""
-    from spanblame.evidence import Flow
-    from spanblame.evidence.baseline.samples import sample_of
     from spanblame.evidence.baseline.track import MODELS
     from spanblame.ledger import Ledger
     from spanblame.ledger.history import Progress
 
     known = {}
     # Saved traces can be checked where no daemon has run.
-    optional = nullcontext() if traces is None else suppress(InputError)
+    optional = nullcontext() if seen is None else suppress(InputError)
     with optional, Ledger.open_for_history(settings, create=False) as ledger:
         known = {progress.subject: progress for progress in ledger.history.progress()}
-    if traces is None:
+    if seen is None:
         if not known:
             remark("The daemon has not seen a router or a retriever yet.")
         return list(known.values())
-    seen = {subject for saved in traces for subject, _ in sample_of(Flow(saved.trace, settings.evidence)).cases}
     return [
         known.get(subject) or Progress(*subject, 0, MODELS[subject.kind].MIN_CASES, False) for subject in sorted(seen)
     ]
