@@ -110,10 +110,13 @@ class GrpcReceiver:
         return b""
 
     async def _read(self, context: Any) -> bytes:
+        # gRPC never frees a message whose read was cancelled, so the read runs on until the call ends.
+        read = asyncio.create_task(context.read())
+        read.add_done_callback(lambda done: done.cancelled() or done.exception())
         async with asyncio.timeout(base.READ_SECONDS) as deadline:
             self._reads.add(deadline)
             try:
-                request = await context.read()
+                request = await asyncio.shield(read)
             finally:
                 self._reads.discard(deadline)
         if not isinstance(request, bytes):

@@ -37,7 +37,7 @@ def gzip_bomb(rig):
 
 
 def largest_requests(rig, count=16):
-    """Sixteen requests of 60 MiB at once. These pass the cap that the others keep."""
+    """Sixteen requests of 60 MiB at once stay within the memory that the manual advises."""
     rig.start()
 
     def send(_):
@@ -46,7 +46,7 @@ def largest_requests(rig, count=16):
 
     with ThreadPoolExecutor(count) as threads:
         list(threads.map(send, range(count)))
-    return _goes_on(rig, cap=512)
+    return _goes_on(rig)
 
 
 def densest_request(rig):

@@ -214,6 +214,9 @@ async def test_a_very_large_grpc_request_ends_the_reads_that_it_overtook(monkeyp
         await stalled.wait_for_connection()
         assert await call(port, ONE_SPAN) == b""
         assert not stalled.done()
+        [read] = (task for task in asyncio.all_tasks() if task.get_coro().__qualname__ == "_ServicerContext.read")
         assert await call(port, spans("x" * 41 * 2**20).SerializeToString()) == b""
         assert await stalled.code() is grpc.StatusCode.UNAVAILABLE
         assert retry_hint(await stalled.trailing_metadata()) == 1
+        # A read that is cancelled would leak its message.
+        assert await asyncio.wait([read], timeout=30) == ({read}, set()) and not read.cancelled()
