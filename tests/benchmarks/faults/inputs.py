@@ -15,7 +15,7 @@ from spanblame.service.telemetry.metric_table import MAX_SERIES
 from spanblame_otlp.codec.grpc import SERVICES
 from spanblame_otlp.codec.json import to_json
 from spanblame_otlp.records import Origin, Record, Signal, join
-from tests.benchmarks.faults.rig import MEMORY_CAP_MEGABYTES, traffic
+from tests.benchmarks.faults.rig import traffic
 from tests.benchmarks.throughput import fixture_spans, peak_megabytes
 from tests.support.runs import Run, healthy, outage
 
@@ -152,13 +152,13 @@ def _request(spans):
     return join(Record(Signal.TRACES, origin, span.SerializeToString()) for span in spans)
 
 
-def _goes_on(rig, cap=MEMORY_CAP_MEGABYTES):
+def _goes_on(rig):
     rig.drain()
     blamed = len(rig.backend.verdicts)
     rig.send(traffic(10))
     figures = rig.settle()
     assert len(rig.backend.verdicts) == blamed + 1
-    return f"{figures}; {rig.peak(cap)}"
+    return f"{figures}; {rig.peak()}"
 
 
 SCENARIOS = [

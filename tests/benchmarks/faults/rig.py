@@ -115,9 +115,9 @@ class Rig(contextlib.ExitStack):
     def repeats(self):
         return self.backend.got.total() - len(self.backend.got)
 
-    def peak(self, cap=MEMORY_CAP_MEGABYTES):
+    def peak(self):
         """The kernel's high-water mark, so a container with this cap would have lived."""
-        assert (peak := peak_megabytes(self.daemon)) < cap, f"the daemon took {peak} MB"
+        assert (peak := peak_megabytes(self.daemon)) < MEMORY_CAP_MEGABYTES, f"the daemon took {peak} MB"
         return f"peak {peak} MB"
 
 
