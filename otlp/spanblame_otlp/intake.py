@@ -23,7 +23,7 @@ MAX_REQUEST_RECORDS = 100_000
 """Records in a request, and likewise resources and scopes: it is refused for good."""
 MAX_UNWRITTEN_RECORDS = 20_000
 """Records that wait for the disk: the next request waits."""
-INLINE_SPLIT_BYTES = 2 * 2**20
+INLINE_SPLIT_BYTES = 4 * 2**20
 # Once a load balancer has taken a replica out, no request would ever show that its disk works again.
 UNREADY_SECONDS = 5
 

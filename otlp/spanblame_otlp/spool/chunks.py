@@ -1,7 +1,7 @@
 """What the spool stores. A chunk is the records of one trace that came together, and a segment is a row of chunks.
 
-Chunks share a segment, since that halves their size and spares a row for each. A selected trace is read before it goes
-out, so its chunks are alone, unless the first has its root: traces that came so are over, and read, together.
+Chunks share a segment, since that halves their size and spares a row for each. A selected trace must be quick to read,
+so its chunks are alone, except for a first one with its root: such traces close, and are read, together.
 """
 
 import struct

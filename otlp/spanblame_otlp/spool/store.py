@@ -177,7 +177,7 @@ class Store:
     def expire(self, closed_before: float, delivered: float, keep: Container[bytes], now: float) -> bool:
         """Erases some of the delivered traces that closed first, and commits. Returns whether to call it again.
 
-        A segment stays for the chunks alone of traces to `keep` or that closed later, and is looked at again.
+        A segment keeps only the chunks of traces to `keep`, and of selected ones that have closed again since.
         """
         due, last = self._expired(closed_before, delivered)
         if not due:
@@ -188,7 +188,8 @@ class Store:
                 directory = verified(self.value("SELECT directory FROM segments WHERE id = ?", segment)) or b""
                 entries = entries_in(directory)
                 trace_ids = [entry[0] for entry in entries if entry[0] != ERASED]
-                later = self._closed_after(last, trace_ids) if len(entries) > 1 and entries[0][3] else {}
+                is_shared_by_selected = len(entries) > 1 and all(selected for *_, selected in entries)
+                later = self._closed_after(last, trace_ids) if is_shared_by_selected else {}
                 gone = [trace_id for trace_id in trace_ids if trace_id not in keep and trace_id not in later]
                 if len(gone) == len(trace_ids):
                     for table, key in (("segments", "id"), ("status", "segment"), ("states", "segment")):
