@@ -18,6 +18,8 @@ from msgspec import Struct
 from spanblame_otlp.records import NO_SPAN, Record, Signal, batches, parts_of, scopes_of
 
 CHUNK_BYTES, SHARED_SEGMENT_BYTES = 2**20, 256 * 2**10
+# Damage costs a whole segment, and more than this many would save little.
+SHARED_SELECTED_CHUNKS = 8
 # For each record: its span's id, that span's parent's, and whether the parent is remote.
 LINK = struct.Struct("8s8s?")
 # For each chunk: its trace's id, its bytes, its records, and whether it selected its trace.
@@ -112,7 +114,8 @@ def segments_of(filled: Iterable[Filled]) -> Iterator[Segment]:
             yield _segment([chunk], parts)
             continue
         chunks, earlier = shared[chunk.signal, not chunk.trace_id, chunk.selected]
-        if chunks and (end := chunks[-1].offset + chunks[-1].size) + chunk.size <= SHARED_SEGMENT_BYTES:
+        end = chunks[-1].offset + chunks[-1].size if chunks else 0
+        if end + chunk.size <= SHARED_SEGMENT_BYTES and not (chunk.selected and len(chunks) == SHARED_SELECTED_CHUNKS):
             chunk.number, chunk.offset = len(chunks), end
         elif chunks:
             yield _segment(chunks[:], earlier)

@@ -76,6 +76,14 @@ def test_a_segment_whose_bytes_changed_on_disk_is_counted_and_never_sent(tmp_pat
     assert all(one in sent for one in out)
 
 
+def test_a_damaged_segment_costs_few_selected_traces_however_small_they_are(tmp_path):
+    bench = Bench(tmp_path)
+    bench.send(*map(span, range(1, 101)))
+    bench.buffer.store.database.execute("UPDATE segments SET data = x'00' WHERE id = 1")
+    bench.wait(6)
+    assert (len(bench.deliver()), bench.counts["spans_dropped", "main", "damaged"]) == (92, 8)
+
+
 def test_what_only_passes_through_outlives_the_loss_of_the_queue(tmp_path):
     bench = Bench(tmp_path, max_trace_size=1)
     bench.send(span(1))
