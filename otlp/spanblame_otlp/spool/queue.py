@@ -18,8 +18,6 @@ MAX_EXPORT_BYTES = 3 * 2**20
 """A request to a destination: it is split, unless it is one record."""
 # Where a run of chunks starts and ends in its segment.
 RANGE = struct.Struct("<II")
-# No range holds these bytes. After them come a chunk's annotations, which are applied as it goes out.
-ANNOTATED = b"\xff" * 4
 
 # By their numbers in their chunk, the serialised fields to add to spans.
 Annotations = Mapping[int, bytes]
@@ -86,7 +84,7 @@ class ExportQueue:
 
     def push(self, chunks: Iterable[Chunk], now: float, annotations: Mapping[Chunk, Annotations] = {}) -> None:
         """Call inside `transaction`."""
-        runs, rows = defaultdict(list), []
+        runs, rows, annotated = defaultdict(list), [], []
         for chunk in chunks:
             runs[chunk if chunk in annotations else chunk.segment].append(chunk)
         for own in runs.values():
@@ -94,9 +92,11 @@ class ExportQueue:
             position = self.ends[first.signal] = self.ends[first.signal] + records
             ranges = b"" if first.alone else _ranges(own)
             if first in annotations:
-                ranges += ANNOTATED + msgspec.msgpack.encode(annotations[first])
+                fields = msgspec.msgpack.encode([first.segment, ranges, annotations[first]])
+                annotated.append((position, with_checksum(fields)))
             rows.append((first.signal, position, first.segment, records, with_checksum(ranges), now))
         self._database.executemany("INSERT INTO queue VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._database.executemany("REPLACE INTO annotations VALUES (?, ?)", annotated)
 
     def pending(self, cursor: Cursor) -> int:
         return self.ends[cursor.signal] - cursor.taken + cursor.in_flight
@@ -117,13 +117,20 @@ class ExportQueue:
         requests: list[bytes] = []
         records = size = 0
         start, end = cursor.taken, self.ends[cursor.signal]
-        query = "SELECT position, segment, records, ranges FROM queue WHERE signal = ? AND position > ? ORDER BY 1"
+        query = """SELECT position, segment, records, ranges, fields FROM queue LEFT JOIN annotations USING (position)
+            WHERE signal = ? AND position > ? ORDER BY 1"""
         rows = self._database.execute(query, (cursor.signal.value, start))
-        for position, segment, count, stored_ranges in rows:
+        for position, segment, count, stored_ranges, stored_fields in rows:
             data, ranges = self._store.data(segment), verified(stored_ranges)
             if data is None or ranges is None:
                 continue
-            request = _request(cursor.signal, data, ranges)
+            request = b"".join([data[first:last] for first, last in RANGE.iter_unpack(ranges)]) if ranges else data
+            # Each signal counts its own positions, and a salvage may give one again, so annotations name their chunk.
+            if (fields := verified(stored_fields)) and (named := msgspec.msgpack.decode(fields))[:2] == [
+                segment,
+                ranges,
+            ]:
+                request = with_fields(cursor.signal, request, named[2])
             if requests and size + len(request) > MAX_EXPORT_BYTES:
                 end = max(position - count, start + 1)
                 break
@@ -195,6 +202,8 @@ class ExportQueue:
         )
         self._store.has_deleted |= deleted.rowcount > 0
         self._database.execute("DELETE FROM queue WHERE signal = ? AND position <= ?", (signal.value, position))
+        if signal is Signal.TRACES:
+            self._database.execute("DELETE FROM annotations WHERE position <= ?", [position])
 
     def _save(self, cursors: Iterable[Cursor]) -> None:
         self._database.executemany("REPLACE INTO cursors VALUES (?, ?, ?)", [(*_key(c), c.done) for c in cursors])
@@ -213,10 +222,3 @@ def _ranges(chunks: list[Chunk]) -> bytes:
         else:
             edges += offset, offset + size
     return struct.pack(f"<{len(edges)}I", *edges)
-
-
-def _request(signal: Signal, data: bytes, ranges: bytes) -> bytes:
-    """What a row of the queue sends of its segment's data."""
-    ranges, _, annotations = ranges.partition(ANNOTATED)
-    request = b"".join([data[first:last] for first, last in RANGE.iter_unpack(ranges)]) if ranges else data
-    return with_fields(signal, request, msgspec.msgpack.decode(annotations)) if annotations else request

@@ -98,8 +98,20 @@ def test_queued_annotations_outlast_a_restart_and_never_change_the_stored_trace(
     bench.restart()
     annotated = [sent[0], replace(sent[1], payload=sent[1].payload + fields), sent[2]]
     assert bench.deliver("a") == bench.deliver("b") == annotated
+    assert not bench.buffer.store.value("SELECT count(*) FROM annotations")
     bench.send(log(1))
     assert list(bench.wait(6)[0].records()) == [*sent, log(1)]
+
+
+@pytest.mark.parametrize("harm", ["fields = x'0123456789'", "position = 2"])
+def test_a_damaged_annotation_costs_no_span_and_goes_on_no_other(tmp_path, harm):
+    bench = Bench(tmp_path)
+    bench.send(span(1))
+    bench.wait(6, annotations={span(1).span_id: Span(events=[{"name": "x"}]).SerializeToString()})
+    bench.send(span(2))
+    bench.wait(6)
+    bench.buffer.store.database.execute(f"UPDATE annotations SET {harm}")
+    assert bench.deliver() == [span(1), span(2)]
 
 
 def test_a_long_jobs_spans_do_not_wait_for_its_end(tmp_path):

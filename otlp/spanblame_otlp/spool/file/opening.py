@@ -74,7 +74,7 @@ def _examine(path: Path) -> tuple[int, bool]:
             database.execute("PRAGMA writable_schema = RESET")
             if found > 1:
                 database.execute("SELECT id FROM identity").fetchall()
-            tables = TABLES if found > 1 else ()
+            tables = {2: TABLES.keys() - {"annotations"}, FORMAT: set(TABLES)}.get(found, ())
             return found, is_intact(database) and not any(has_unusable_rows(database, table) for table in tables)
     except UnicodeDecodeError:
         return found, False

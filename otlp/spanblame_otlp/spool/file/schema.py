@@ -1,4 +1,4 @@
-"""The spool's tables, in format 3. Format 2 is the same, with no annotations in its queue."""
+"""The spool's tables, in format 3. Format 2 only lacks `annotations`."""
 
 FORMAT = 3
 PAGE_BYTES = 4096
@@ -13,11 +13,13 @@ TABLES = {
     # Under the last segment that a trace's close covered. A sealed trace takes no more records.
     "states": "segment INT, trace_id BLOB, state BLOB, sealed INT, UNIQUE (segment, trace_id)",
     # A position counts all records of its signal that were ever queued, up to and including this row's.
-    # `ranges` says which of the segment's bytes they are, and what annotations they get.
+    # `ranges` says which of the segment's bytes they are.
     "queue": """signal TEXT, position INT, segment INT, records INT, ranges BLOB, queued_at REAL,
         UNIQUE (signal, position)""",
     "cursors": "destination TEXT, signal TEXT, position INT, UNIQUE (destination, signal)",
     "outbox": "id INTEGER PRIMARY KEY AUTOINCREMENT, consumer TEXT, body BLOB",
+    # What to add to the spans in a row of the queue. It is kept apart, so that damage to it costs no span.
+    "annotations": "position INTEGER PRIMARY KEY, fields BLOB",
 }
 SCHEMA = f"""
     {"".join(f"CREATE TABLE IF NOT EXISTS {name} ({columns});" for name, columns in TABLES.items())}
