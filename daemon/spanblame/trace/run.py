@@ -3,6 +3,7 @@
 Throughout, None means unknown or hidden. An empty string or list means that the step really had nothing.
 """
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
@@ -22,7 +23,6 @@ NODE_KEYS = (
     *("optimize", "tokens", "started_at", "ended_at", "error", "metadata"),
 )
 DETAILS_KEY = "spanblame"
-_as_json = msgspec.json.Encoder(enc_hook=str).encode
 
 
 @dataclass(slots=True)
@@ -218,7 +218,13 @@ def as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     try:
-        return msgspec.json.format(_as_json(value), indent=0).decode()
-    except (TypeError, UnicodeError):
-        # JSON cannot hold it.
+        # msgspec is quicker, but only for JSON data: it hides bytes from masking, and shows fields that a repr hides.
+        if msgspec.json.decode(encoded := msgspec.json.encode(value)) == value:
+            return msgspec.json.format(encoded, indent=0).decode()
+    except (TypeError, ValueError):
+        pass
+    try:
+        return json.dumps(value, ensure_ascii=False, default=str)
+    except TypeError:
+        # A key that JSON cannot hold.
         return repr(value)
