@@ -37,3 +37,9 @@ def test_strings_and_numbers_come_back_at_every_length_of_their_headers():
 def test_an_odd_attribute_is_read_as_protobuf_reads_it(odd):
     pairs = [KeyValue(key="before", value={"string_value": "été"}), odd, KeyValue(key="after", value={"int_value": 7})]
     assert list(decoded(*pairs).items()) == list(attributes(pairs).items())
+
+
+def test_a_dialect_that_changes_a_list_leaves_later_spans_alone():
+    pair = KeyValue(key="labels", value={"array_value": {"values": [{"string_value": "a"}]}})
+    decoded(pair)["labels"].append("b")
+    assert decoded(pair) == {"labels": ["a"]}

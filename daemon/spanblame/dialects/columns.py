@@ -52,7 +52,8 @@ def parse_span(payload: bytes, is_wanted: Callable[[str], bool] | None = None) -
     if is_wanted and not any(map(is_wanted, keys)):
         return span, {}
     if len(keys) != len(values := columns.values[:]):
-        # An attribute lacks its key or its value, so the columns are out of step.
+        # An attribute lacks its key or its value, so the columns are out of step. It takes a key that OTLP forbids
+        # for the two faults to cancel out.
         whole = Span.FromString(payload).attributes
         keys, values = [pair.key for pair in whole], [pair.value.SerializeToString() for pair in whole]
     found: dict[str, Any] = {}
@@ -65,7 +66,9 @@ def parse_span(payload: bytes, is_wanted: Callable[[str], bool] | None = None) -
         elif 1 < len(value) <= 3 and value[0] == INT_TAG:
             found[key] = value[1] if len(value) == 2 else value[1] & 0x7F | value[2] << 7
         else:
-            found[key] = _setting(value) if len(value) <= MAX_SETTING_BYTES else _value(value)
+            other = _setting(value) if len(value) <= MAX_SETTING_BYTES else _value(value)
+            # A dialect may change what it is given.
+            found[key] = other.copy() if isinstance(other, (list, dict)) else other
     return span, found
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 from mcp.types import CallToolResult
 
+from spanblame.dialects.payloads.messages import turns
 from spanblame.trace.run import RequestedCall, ToolDefinition
 from tests.support.spans import nodes, span, tool
 
@@ -201,3 +202,8 @@ def test_a_result_comes_out_of_its_envelope(envelope, failed):
 @pytest.mark.parametrize("result", [{"content": "Dear Ann", "subject": "Hi"}, [{"id": 1, "text": "a"}], [], {}, ""])
 def test_a_result_that_only_resembles_an_envelope_is_kept(result):
     assert nodes(tool("t", "mail", {}, result))["t"].output == result
+
+
+def test_content_that_a_dialect_left_as_its_own_object_is_unknown():
+    (turn,) = turns({"role": "user", "content": bytearray(b"hello")}, "user")
+    assert (turn.text, turn.hidden) == (None, False)

@@ -160,10 +160,9 @@ def _message(item: dict[str, Any], role: str) -> list[Turn]:
         content = content.get("parts") or (content if role == "tool" or _is_part(content) else as_text(content))
     if isinstance(content, (list, dict)):
         results = _read_parts(content if isinstance(content, list) else [content], turn)
-    elif content in HIDDEN:
-        turn.hidden = True
-    else:
-        turn.text = content if isinstance(content, str) else text(content)
+    elif content is not None:
+        turn.text = text(content)
+        turn.hidden = turn.text is None and isinstance(content, str)
     if role == "assistant" and not REPLY_KEYS.isdisjoint(item):
         turn.calls = _listed_calls(item) or turn.calls
         turn.text = turn.text or text(item.get("refusal")) or turn.text
