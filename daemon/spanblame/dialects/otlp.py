@@ -31,14 +31,11 @@ def spans_in(records: Iterable[Record]) -> list[Span]:
     """Goes through the records once. A record that was sent twice counts once."""
     spans: dict[bytes, Span] = {}
     logs: dict[int, tuple[bytes, Event]] = {}
-    repeats, size, origin = Repeats(), 0, None
+    repeats, size = Repeats(), 0
     for record in records:
         size += len(record.payload)
         if record.signal is TRACES:
-            if record.origin is not origin:
-                origin = record.origin
-                scope, (service, version) = _scope(origin.scope), _service(origin.resource)
-            span = spans[record.span_id] = _span(record, scope, service, version)
+            span = spans[record.span_id] = _span(record)
             if size > LONG_RUN_BYTES:
                 repeats.share(span.attributes, span.events)
         elif record.signal is Signal.LOGS:
@@ -74,7 +71,8 @@ def linked_trace_id(record: Record) -> bytes | None:
     return links[0].trace_id if len(links) == 1 else None
 
 
-def _span(record: Record, scope: str, service: str, version: str | None) -> Span:
+def _span(record: Record) -> Span:
+    service, version = _service(record.origin.resource)
     message, fields = parse_span(record.payload)
     span = Span(
         record.span_id.hex(),
@@ -85,7 +83,7 @@ def _span(record: Record, scope: str, service: str, version: str | None) -> Span
         message.start / 1e9,
         message.end / 1e9,
         fields,
-        scope=scope,
+        scope=_scope(record.origin.scope),
         service=service,
         service_version=version,
     )

@@ -66,9 +66,9 @@ def _is_unhandled(step: Step, event: Event) -> bool:
 
 
 def _read_stop(step: Step, head: str) -> None:
-    if any(map(head.__contains__, INTERRUPTS)):
+    if any(name in head for name in INTERRUPTS):
         step.stopped_by, step.error, step.error_type = "interrupt", None, None
-    elif any(map(head.__contains__, CONTROL_FLOW)) or (step.kind is None and "CancelledError" in head):
+    elif any(name in head for name in CONTROL_FLOW) or (step.kind is None and "CancelledError" in head):
         step.error = step.error_type = None
     elif step.kind not in {"tool", "retrieve"} and STEP_LIMIT.search(head.lower()):
         step.stopped_by = "step_limit"

@@ -16,6 +16,8 @@ SHARED_FIELDS = (
 
 
 def folded(steps: list[Step]) -> list[Step]:
+    for step in steps:
+        step.span_ids = (step.span.id,)
     steps = without(steps, _fold_nested(steps))
     _lift_out_of_model_calls(steps)
     steps = without(steps, _fold_doubled(steps))
@@ -27,12 +29,12 @@ def _fold_nested(steps: list[Step]) -> set[Step]:
     owners: dict[Step | None, Step | None] = {None: None}
     inside: defaultdict[Step, list[Step]] = defaultdict(list)
     for step in steps:
-        step.span_ids, owner = (step.span.id,), owners[step.parent]
+        owner = owners[step.parent]
         owners[step] = step if step.kind in WORK else owner
         if owner and owner.kind == step.kind:
             inside[owner].append(step)
     dropped = set()
-    for outer in filter(inside.__contains__, reversed(steps)) if inside else ():
+    for outer in [step for step in reversed(steps) if step in inside]:
         alike = [step for step in inside[outer] if step.kind == outer.kind]
         if len(alike) == 1 and _are_one(outer, alike[0]):
             _absorb(outer, alike[0])

@@ -1,6 +1,5 @@
 """The OpenTelemetry GenAI conventions, old and new: in attributes, span events and log records."""
 
-from operator import attrgetter
 from typing import Any
 
 from spanblame.dialects.payloads.values import cached, decoded, mapping, text
@@ -26,7 +25,6 @@ VENDOR_ENDINGS = {
     "input": (".input", ".input.value", ".arguments", ".args"),
     "output": (".output", ".output.value", ".result"),
 }
-IS_LOG = attrgetter("is_log")
 CONTENT = dict.fromkeys(INPUT_KEYS, "input") | dict.fromkeys(OUTPUT_KEYS, "output")
 CALL = {
     **CONTENT,
@@ -112,7 +110,7 @@ def _read_events(step: Step) -> None:
     if not events:
         return None
     if step.input is None and step.output is None:
-        step.content_in_logs = any(map(IS_LOG, events))
+        step.content_in_logs = any(event.is_log for event in events)
     if step.kind == "tool":
         return _read_tool_events(step, events)
     messages, chunks = [], []

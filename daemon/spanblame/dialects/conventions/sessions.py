@@ -21,7 +21,6 @@ KEYS = (
     *(f"{prefix}.{name}{end}" for name in METADATA_NAMES for prefix in METADATA_PREFIXES for end in ("_id", "Id")),
 )
 RANKS = {key: rank for rank, key in enumerate(KEYS)}
-KEY_SET = frozenset(KEYS)
 MARKERS = (
     b"conversation.id",
     b"session.id",
@@ -36,7 +35,7 @@ def conversation_id(steps: Iterable[Step]) -> str | None:
     """The first span that has one decides, since a sub-agent may have a conversation of its own."""
     for step in steps:
         fields = step.span.attributes
-        if step.conversation_id is None and KEY_SET.isdisjoint(fields):
+        if step.conversation_id is None and RANKS.keys().isdisjoint(fields.keys()):
             continue
         keys = sorted(filter(RANKS.__contains__, fields), key=RANKS.__getitem__)
         for value in (*map(fields.get, keys), step.conversation_id):

@@ -35,7 +35,7 @@ PERIODS = (7, 12, 24, 60, 3600)
 HALF_A_DAY = 720
 IN_UTC = re.compile(r"\d(?:Z\b| UTC|\+00:00)")
 CLOCK = re.compile(r"([01]\d|2[0-3]|\d(?=\.))\.?([0-5][05])")
-YEAR = re.compile(r"(?:19|20)\d\d(?<=\b....)\b")
+YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 NAME = re.compile(r"\b[A-ZÀ-ÞА-Я]\w{3,}")
 BARE_NUMBER = re.compile(r"[ \[(]\d[\d.]*+(?![\w:-])")
 EPOCH = re.compile(r"\b1\d{9}(?:\d{3})?\b")

@@ -26,9 +26,7 @@ FIX_TYPE = "prompt"
 Fact = tuple[TraceNode, Figure]
 # Code, and telephone numbers, whose digits may be grouped in any way.
 UNCHECKED = re.compile(
-    r"[`+019](?:(?<=`)(?:``.*?```|[^`\n]*`)|(?:(?<=\+)|(?<=\b0))\d{1,4}(?: \d{2,4}){2,5}"
-    r"|\d\d(?<=11[029]|911|999)(?<![\w.,$€£]...)\b(?![.,]?\d))",
-    re.DOTALL,
+    r"```.*?```|`[^`\n]*`|(?:\+|\b0)\d{1,4}(?: \d{2,4}){2,5}|(?<![\w.,$€£])(?:11[029]|911|999)\b(?![.,]?\d)", re.DOTALL
 )
 DAY_AND_MONTH = re.compile(r"[0-3]?\d\.[01]?\d")
 EXACT_MONEY = re.compile(r"[$€£₹₽] ?[\d., ]{1,12}[.,](?!00)\d\d\b|\d[.,](?!00)\d\d\s?[$€£₹₽]")

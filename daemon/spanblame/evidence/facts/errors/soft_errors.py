@@ -20,7 +20,7 @@ from spanblame.trace import TraceNode, as_text
 if TYPE_CHECKING:
     from spanblame.evidence.facts.flow import Flow
 
-LIMIT = re.compile(r"\d(?<![A-Za-z\d_-].)\d*")
+LIMIT = re.compile(r"(?<![A-Za-z\d_-])\d+")
 PAGE = re.compile(r"\s*<(?:!doctype )?html", re.IGNORECASE)
 
 
