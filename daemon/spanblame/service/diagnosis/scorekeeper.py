@@ -157,7 +157,8 @@ class Scorekeeper:
     async def save_often(self) -> None:
         while True:
             await asyncio.sleep(SAVE_SECONDS)
-            await asyncio.to_thread(self.save)
+            if self._changed:
+                await asyncio.to_thread(self.save)
 
     def _placed(self, score: Score, service: str) -> Score | None:
         ids = self._responses.find(service, score.response_id)

@@ -35,7 +35,7 @@ log = structlog.get_logger()
 
 class LedgerService:
     def __init__(self, settings: Settings, metrics: Metrics, model: Callable[[], Model]) -> None:
-        self._settings, self._metrics = settings, metrics
+        self._settings, self._metrics, self._model = settings, metrics, model
         self._token = web_token(settings)
         url = settings.ledger.webhook
         self._webhook = url and Webhook(
@@ -68,12 +68,12 @@ class LedgerService:
         limits = self._settings.ledger
         work = [
             self._write(outbox),
-            repeat(WRITE_SECONDS, self._note_pending, arrivals),
+            repeat(WRITE_SECONDS, self._note_pending, arrivals, when=lambda: arrivals),
             repeat(TRIM_SECONDS, self.ledger.delete.trim, limits.retention, limits.max_size),
             repeat(TRUST_SECONDS, self.trust.refresh),
             repeat(RULES_SECONDS, self.watcher.refresh),
             repeat(RECONCILE_SECONDS, self._learner.reconcile, self.ledger),
-            repeat(BUDGET_SECONDS, self.model_watcher.share_budget),
+            repeat(BUDGET_SECONDS, self.model_watcher.share_budget, when=lambda: self._model().is_set),
             repeat(FEEDBACK_SECONDS, self.model_watcher.read_feedback),
         ]
         self._tasks = [asyncio.create_task(job) for job in (*work, *([self._webhook.run()] if self._webhook else []))]
@@ -137,12 +137,15 @@ class LedgerService:
         self._metrics.set("ledger_available", value=self._is_available)
 
 
-async def repeat(seconds: float, work: Callable[..., object], *arguments: object) -> None:
+async def repeat(
+    seconds: float, work: Callable[..., object], *arguments: object, when: Callable[[], object] = lambda: True
+) -> None:
     """A fault costs one turn. While the ledger is down, what was last read serves, and the writer tells of it."""
     while True:
         try:
             with suppress(UnavailableError):
-                await in_thread(work, *arguments)
+                if when():
+                    await in_thread(work, *arguments)
         except Exception:
             log.exception("some upkeep of the ledger failed", work=work.__qualname__)
         await asyncio.sleep(seconds)
