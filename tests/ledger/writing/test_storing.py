@@ -1,3 +1,4 @@
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -230,3 +231,13 @@ def test_digits_that_start_several_traces_are_refused(ledger):
     assert [ledger.outcomes.find(start).outcome for start in ("abcd1", "abcd2")] == ["failed", "passed"]
     with pytest.raises(InputError, match="several traces"):
         ledger.outcomes.find("abcd")
+
+
+def test_an_outbox_message_in_url_safe_base64_is_stored(ledger):
+    verdict = failed()
+    message = json.loads(message_of(verdict))
+    failure = message["entries"][0]["failure"]
+    failure["body"] = failure["body"].replace("+", "-").replace("/", "_")
+    assert {"-", "_"} & set(failure["body"])
+    write_messages(ledger, json.dumps(message).encode())
+    assert ledger.diagnoses.get(verdict.trace_id).verdict.to_dict() == verdict.to_dict()
