@@ -8,7 +8,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spanblame.formats.files import load_records
 from spanblame.service.conversation.reuse import MAX_OVERLAPS, MAX_SINGLE_RUNS, IdReuse
-from spanblame.service.conversation.reviewer import TURNS
+from spanblame.service.conversation.reviewer import SCORES, TURNS
 from spanblame.trace.serialise import encode
 from spanblame_otlp.processor import Message
 from spanblame_otlp.records import join
@@ -250,3 +250,13 @@ def test_the_manuals_score_is_accepted(tmp_path):
     body = re.search(r"-d '(.*)'", examples("sh", "conversations.md")[0])[1]
     with InThread(tmp_path) as served:
         assert served.http.post("/v1/scores", content=body).status_code == 202
+
+
+def test_a_waiting_score_that_is_not_a_number_holds_up_no_other(tmp_path, sink):
+    first, second = talk(*FRANCS)
+    waiting = b'{"score":{"name":"resolved","value":NaN,"conversation_id":"chat-1"},"came_at":0,"due_at":0}'
+    with InThread(tmp_path, [sink]) as served:
+        served.call(asyncio.create_task, served.daemon.pipeline.emit([], [Message(SCORES, waiting)]))
+        served.send(first, second)
+        served.http.post("/v1/scores", json={"conversation_id": "chat-1", "score": 0, "explanation": WHY})
+        assert [span.parent_span_id for span in appended(sink)] == [first.spans[0].span_id]

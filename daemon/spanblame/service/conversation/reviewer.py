@@ -1,6 +1,7 @@
 """Stores each turn once its spans have left, holds it against the others, and fails those that it shows were wrong."""
 
 import asyncio
+import json
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import suppress
@@ -21,7 +22,7 @@ from spanblame.service.diagnosis.scorekeeper import Scorekeeper
 from spanblame.service.telemetry.metrics import Metrics
 from spanblame.service.threads import in_thread
 from spanblame.trace import InputError, Score
-from spanblame.trace.serialise import decode, encode
+from spanblame.trace.serialise import decode, dump, load
 from spanblame.trace.turn import (
     RECENT_TURNS,
     ConversationKey,
@@ -116,7 +117,8 @@ class Reviewer:
     def score_message(self, score: Score, came_at: float | None = None) -> Message:
         # The last turn may still be open.
         due_at = time.time() + self._engine().context.settings.assembly.quiet + 2 * PAUSE_SECONDS + 1
-        return Message(SCORES, encode(WaitingScore(score, came_at or time.time(), due_at)))
+        # A score may be NaN or infinite, which msgspec neither writes nor reads.
+        return Message(SCORES, json.dumps(dump(WaitingScore(score, came_at or time.time(), due_at))).encode())
 
     # What runs beside the pipeline.
 
@@ -175,7 +177,7 @@ class Reviewer:
     async def _judge_scores(self, pipeline: Pipeline) -> None:
         while True:
             for number, body in await pipeline.outbox.read(SCORES):
-                waiting = decode(WaitingScore, body)
+                waiting = load(WaitingScore, json.loads(body))
                 await asyncio.sleep(waiting.due_at - time.time())
                 await self._patiently(self._judge, pipeline, waiting, f"{pipeline.outbox.spool_id}:{number}")
                 await pipeline.outbox.ack(SCORES, number)
