@@ -1,11 +1,14 @@
 import json
+import random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spanblame.masking import Mask, end_of, start_of
-from spanblame.trace import AgentTrace, ModelCall, TraceNode
+from spanblame.masking.keyed import KEYED
+from spanblame.masking.search import compiled
+from spanblame.trace import AgentTrace, ModelCall, TraceNode, as_text
 
 FILLER = "a1B2c3D4" * 3
 
@@ -137,3 +140,49 @@ def test_a_secret_is_hidden_where_it_is_repeated_without_its_key():
 def test_so_is_one_that_only_the_system_prompt_names():
     trace = AgentTrace([TraceNode("chat", model_call=ModelCall(system="Call the shop with api_key=Zq81mmKdLw02."))])
     assert Mask(trace=trace)("The shop refused Zq81mmKdLw02") == "The shop refused [secret 1]"
+
+
+def test_a_keys_sign_is_in_every_text_where_its_reader_finds_a_secret():
+    leads = ["", "my ", "--", "--db-", "--é_", "--x\n", "<", '"', "x", "\n"]
+    keys = ["password", "PWD", "пароль", "密码", "apiKey", "pin", "cookie", "street", "tel.", "card", "iban", "dob"]
+    joints = [
+        " ",
+        "  ",
+        " is ",
+        " IS ",
+        " ist: ",
+        " was ",
+        " for my bank is ",
+        ": ",
+        "=",
+        '": "',
+        '", ',
+        " #",
+        "は",
+        ">",
+    ]
+    values = [
+        "abcdefghij",
+        "hunter2",
+        "aBcdef",
+        "abc!def",
+        "1234",
+        "123456789012",
+        "٣" * 12,
+        "+(49) 123456",
+        "AB123456",
+    ]
+    values += ['"two words"', "“ab c”", "«abc»", "`abc`", 'SecretStr("abc")', '\\"abcd\\"', "Bearer x", "-x", "the"]
+    pick, found = random.Random(1).choice, 0
+    for _ in range(4000):
+        text = "".join(map(pick, (leads, keys, joints, ["", "", *joints], values)))
+        for recogniser in KEYED:
+            if any(recogniser.read(text, compiled(recogniser.pattern).finditer(text))):
+                assert compiled(recogniser.sign).search(text), text
+                found += 1
+    assert found > 500
+
+
+@pytest.mark.parametrize("odd", [{None: 1}, {"cut": "\ud83d"}])
+def test_a_value_that_is_not_quite_json_is_masked_as_any_other(odd):
+    assert FILLER not in Mask()(as_text(odd | {"note": f"use\xa0sk-{FILLER}"}))

@@ -194,7 +194,7 @@ def _first(pattern: re.Pattern[str], text: str, start: int) -> int:
 
 def _recogniser(keys: Keys) -> Recogniser:
     name = f"(?:{keys.names}){SUFFIX}".replace("_", "[_. -]?")
-    sign = rf"(?i)--\S*{name}|{name}(?:{ASSIGNS}|{MENTIONS[keys.form]})"
+    sign = rf"(?i)--\S*\n?{name}|{name}(?:{ASSIGNS}|{MENTIONS[keys.form]})"
     return Recogniser(rf"(?i){name}(?:({ASSIGNS})|{SAYS})", partial(_read, keys), sign)
 
 
