@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -23,14 +24,15 @@ WRONG_PORT = "a sender does not speak plain HTTP; if its exporter uses gRPC, poi
 _as_json = json.JSONEncoder(default=repr).encode
 
 
-class _Writer:
+class _Writer(threading.local):
     """A log on a full disk, or into a closed pipe, must not stop spans from flowing."""
 
+    # Each thread has its own, or another's line could join a list that has been written already.
     held: list[str] | None = None
 
     def msg(self, line: str) -> None:
-        if (held := self.held) is not None:
-            held.append(line)
+        if self.held is not None:
+            self.held.append(line)
             return
         with suppress(OSError):
             sys.stderr.write(line + "\n")
@@ -43,7 +45,7 @@ _writer = _Writer()
 
 @contextmanager
 def one_write() -> Iterator[None]:
-    """Writes the lines that are logged meanwhile together, since each write lets another thread in."""
+    """Writes the lines that this thread logs meanwhile together, since each write lets another thread in."""
     lines = _writer.held = []
     try:
         yield
