@@ -50,12 +50,8 @@ def revise(previous: State, verdict: Attribution, *, replayed: bool = False) -> 
         return Revision(previous, "replayed" if replayed else None)
     if previous.outcome and verdict.outcome == "unscored":
         return Revision(previous)
-    violations: tuple[Violation, ...] = ()
-    reported = previous.reported
-    if verdict.violations:
-        violations = tuple(found for found in verdict.violations if key_of(found) not in reported)
-        reported += tuple(map(key_of, violations))
-    state = State(verdict.outcome, verdict.scored_by, reported)
+    violations = tuple(found for found in verdict.violations if key_of(found) not in previous.reported)
+    state = State(verdict.outcome, verdict.scored_by, (*previous.reported, *map(key_of, violations)))
     if previous.outcome is None:
         return Revision(state, "first", violations)
     is_scored_late = verdict.scored_by == "evaluation" and previous.scored_by != "evaluation"

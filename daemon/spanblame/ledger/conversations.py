@@ -76,8 +76,7 @@ class Conversations:
                 if stored.get(turn.trace_id) != "failed":
                     added[turn.key] += turn.trace_id not in stored
                     stored[turn.trace_id], rows[turn.trace_id] = turn.outcome, _row(turn, now)
-            if rows:
-                self._database.execute_many(connection, STORE, list(rows.values()))
+            self._database.execute_many(connection, STORE, list(rows.values()))
             return self._count(connection, added, {turn.key for turn in given if turn.blames}, now)
 
     def claim(self, turn: PackedTurn, claim: str) -> list[ConversationEvent] | None:

@@ -77,7 +77,7 @@ class _Run:
     def __init__(self, trace: AgentTrace | None) -> None:
         self.unsearched, self.has_secrets = trace, False
         # Its texts, if none of them needs masking.
-        self.clean: Container[str | None] = ()
+        self.clean: Container[str] = ()
         self._words: dict[str, tuple[str, str]] = {}
         self._phrases: list[tuple[str, str]] = []
 
@@ -121,7 +121,7 @@ def _texts_of(trace: AgentTrace) -> dict[str, None]:
     texts: dict[str, None] = {}
     room = MAX_SEARCHED_OF_RUN
     for value in (trace.question, *steps, *instructions):
-        if (text := (value if type(value) is str else as_text(value))[:MAX_SEARCHED_OF_TEXT]) not in texts:
+        if (text := as_text(value)[:MAX_SEARCHED_OF_TEXT]) not in texts:
             texts[text] = None
             if (room := room - len(text)) <= 0:
                 break

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import repeat
 
 from spanblame.scoring.profiles import UNSEEN, Profile, Profiles
 from spanblame.scoring.readings import UNIT, Reading, number_of, read_score, scale_holding
@@ -67,9 +66,10 @@ class Tally:
 
     def _scale(self) -> Scale | None:
         """One stray value among many does not move it. Ones fit any scale, so they count for none."""
-        negative, zero, fraction, above = map(self.numbers.get, ("negative", "zero", "fraction", "above"), repeat(0))
-        within = zero + fraction
-        is_wide, is_signed = above > within * STRAY_SHARE, negative >= ENOUGH and not fraction
+        numbers = self.numbers
+        within = numbers["zero"] + numbers["fraction"]
+        is_wide = numbers["above"] > within * STRAY_SHARE
+        is_signed = numbers["negative"] >= ENOUGH and not numbers["fraction"]
         if is_wide or is_signed:
             return scale_holding(self.low if is_signed else max(self.low, 0), self.high if is_wide else 1)
         return UNIT if within >= ENOUGH else None
@@ -89,12 +89,10 @@ class Learner:
         number = number_of(score)[0]
         if is_finite := number is not None and math.isfinite(number):
             tally.add_number(number or 0)
-        reading = read_score(score, scoring, profile := tally.profile())
+        reading = read_score(score, scoring, tally.profile())
         tally.add_reading(reading)
-        if tally.votes or not tally.proven or profile.suspect:
-            profile = tally.profile()
         tally.latest = Score(key[1], score.value if is_finite else None, passed=score.passed)
-        if profile != self.profiles.get(key, UNSEEN):
+        if (profile := tally.profile()) != self.profiles.get(key, UNSEEN):
             self.profiles = {known: old for known, old in self.profiles.items() if known in self.tallies} | {
                 key: profile
             }

@@ -1,7 +1,5 @@
 """What is remembered of a trace that is a turn of a conversation."""
 
-import hashlib
-import json
 import threading
 import zlib
 from collections.abc import Sequence
@@ -12,6 +10,7 @@ import zstandard
 from msgspec import Struct, msgpack
 from msgspec.structs import asdict, replace
 
+from spanblame.trace.rules import digest
 from spanblame.trace.run import AgentTrace, Kind, Message, RequestedCall, TraceNode, as_text
 from spanblame.trace.serialise import decode
 from spanblame.trace.verdict import Culprit, Outcome
@@ -38,7 +37,7 @@ _codec = _Codec()
 
 
 def conversation_key(service: str, conversation_id: str) -> ConversationKey:
-    return service, hashlib.sha256(f"[{json.dumps(conversation_id)}]".encode()).hexdigest()[:16]
+    return service, digest(conversation_id)
 
 
 class Step(Struct, omit_defaults=True):

@@ -122,7 +122,7 @@ def _step(node: TraceNode, number: int | None, mask: Masking, quotes: list[str] 
 def _kept(value: Any, mask: Masking, quotes: list[str] | None = None) -> str | None:
     if value is None:
         return None
-    if len(whole := value if type(value) is str else as_text(value)) <= SHORT:
+    if len(whole := as_text(value)) <= SHORT:
         return mask(whole)
     limit, reach = (SHORT, SHORT) if quotes is None else (LONG, SOUGHT if quotes else LONG)
     # The margin is masked along with what is kept, so that no cut hides a secret from its pattern.
@@ -141,9 +141,6 @@ def _kept(value: Any, mask: Masking, quotes: list[str] | None = None) -> str | N
 
 def _culprit(culprit: Culprit) -> Culprit:
     """The engine has masked it already."""
-    said = culprit.node_name, culprit.reasoning, culprit.suggestion, culprit.component
-    if max(map(len, [*said, *(quote.quote for quote in culprit.evidence)])) <= LONG and len(culprit.path) <= MAX_STEPS:
-        return culprit
     texts = {key: getattr(culprit, key)[:LONG] for key in ("node_name", "reasoning", "suggestion", "component")}
     evidence = [Quote(quote.node_id, quote.quote[:LONG]) for quote in culprit.evidence]
     return replace(culprit, evidence=evidence, path=culprit.path[:MAX_STEPS], **texts)

@@ -68,10 +68,10 @@ def _keys(verdict: Attribution, trace: AgentTrace, culprit: Culprit | None, labe
 def _outages(verdict: Attribution, trace: AgentTrace) -> tuple[dict[tuple[str, str], str], set[tuple[str, str]]]:
     """The tools that were down, whether or not the run got by without them, and those that worked."""
     found = [finding for finding in verdict.findings if finding.detector == "tool-outage"]
-    outages = {finding.node_id: finding.fault for finding in found if finding.suppressed != MUTED} if found else {}
+    outages = {finding.node_id: finding.fault for finding in found if finding.suppressed != MUTED}
     calls = [node for node in trace.nodes if node.kind in CALLS]
     worked = {("tool", call.name) for call in calls if call.error is None and call.id not in outages}
-    down = {("tool", call.name): outages[call.id] for call in calls if call.id in outages} if outages else {}
+    down = {("tool", call.name): outages[call.id] for call in calls if call.id in outages}
     return {tool: fault for tool, fault in down.items() if tool not in worked}, worked
 
 

@@ -49,11 +49,7 @@ class RowBuilder:
             group = Group(at // MINUTE * MINUTE, entry.service, entry.outcome, entry.why, counted)
             batch.outcomes[group].append(entry.trace_id + ("" if entry.score is None else f"={entry.score:.3g}"))
             if entry.outcome == "passed" and entry.change and (weight := self._weight(entry, at)):
-                batch.passes[entry.trace_id] = about | {
-                    "lot": 0,
-                    "traits": _text(entry.traits),
-                    "weight": weight,
-                }
+                batch.passes[entry.trace_id] = about | {"lot": 0, "traits": _text(entry.traits), "weight": weight}
         if entry.example:
             batch.examples.append(about | {"stored_at": now, "is_cited": False, "body": entry.example})
         # Our own model was paid today, however old the run.

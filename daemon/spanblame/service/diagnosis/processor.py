@@ -87,9 +87,8 @@ class DiagnosisProcessor:
             return Scan()
         found = scan(request, records, self._engine().context.score_finder, self._scorekeeper)
         for summary in found.summaries.values():
-            if (name := summary.conversation_id) is not None and not self._reviewer.expect(
-                summary.service, name, summary.times
-            ):
+            name = summary.conversation_id
+            if name is not None and not self._reviewer.expect(summary.service, name, summary.times):
                 summary.conversation_id = None
         return found
 

@@ -1,6 +1,5 @@
 """The daemon's log, on standard error. It never holds trace text."""
 
-import json
 import logging
 import sys
 import threading
@@ -21,7 +20,6 @@ MAX_NAME_LENGTH = 100
 # Uvicorn's words when a sender speaks gRPC or TLS to a plain HTTP port, which is the commonest mistake in setting up.
 NOT_HTTP = "Invalid HTTP request received."
 WRONG_PORT = "a sender does not speak plain HTTP; if its exporter uses gRPC, point it at the gRPC port"
-_as_json = json.JSONEncoder(default=repr).encode
 
 
 class _Writer(threading.local):
@@ -65,7 +63,7 @@ def configure_logging(settings: Log) -> None:
         _name_exception,
         _explain_wrong_port,
     ]
-    render: Processor = structlog.processors.JSONRenderer(lambda event, **_: _as_json(event))
+    render: Processor = structlog.processors.JSONRenderer()
     if as_text:
         render = structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty(), sort_keys=False, pad_event_to=0)
     structlog.configure(
