@@ -3,12 +3,10 @@
 Throughout, None means unknown or hidden. An empty string or list means that the step really had nothing.
 """
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from json.encoder import c_make_encoder, encode_basestring  # type: ignore[attr-defined]
 from typing import Any, Literal, Self
-
-import msgspec
 
 from spanblame.trace.serialise import VERSION, check_version, dump, load
 
@@ -23,6 +21,9 @@ NODE_KEYS = (
     *("optimize", "tokens", "started_at", "ended_at", "error", "metadata"),
 )
 DETAILS_KEY = "spanblame"
+# What `json.dumps(ensure_ascii=False, default=str)` builds anew for each value. msgspec would hide bytes from masking,
+# and show the fields that a repr hides.
+_json_parts = c_make_encoder(None, str, encode_basestring, None, ": ", ", ", False, False, True)
 
 
 @dataclass(slots=True)
@@ -218,13 +219,7 @@ def as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     try:
-        # msgspec is quicker, but only for JSON data: it hides bytes from masking, and shows fields that a repr hides.
-        if msgspec.json.decode(encoded := msgspec.json.encode(value)) == value:
-            return msgspec.json.format(encoded, indent=0).decode()
-    except (TypeError, ValueError):
-        pass
-    try:
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return "".join(_json_parts(value, 0))
     except TypeError:
         # A key that JSON cannot hold.
         return repr(value)
