@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spanblame.engine import Engine, State, evaluate, revise
+from spanblame.engine import Engine, State, revise
 from spanblame.settings import Settings
 from spanblame.trace import Attribution, Score, Violation
 from spanblame_otlp.splits import split_marker
 from tests.support.runs import healthy, outage
+from tests.support.verdicts import evaluated
 
 CONTEXT = Engine(Settings()).context
 VIOLATIONS = [
@@ -28,16 +29,16 @@ VERDICTS = st.builds(
 
 def test_the_same_records_give_the_same_plain_result_in_any_process():
     records = outage().records()
-    result = evaluate(records, (), CONTEXT)
+    result = evaluated(records, (), CONTEXT)
     assert result.annotations.on_spans and result.entry.failure and result.verdict.trace is None
-    assert pickle.loads(pickle.dumps(result)) == result == evaluate(records, (), pickle.loads(pickle.dumps(CONTEXT)))
+    assert pickle.loads(pickle.dumps(result)) == result == evaluated(records, (), pickle.loads(pickle.dumps(CONTEXT)))
 
 
 def test_a_late_score_fails_a_trace_on_a_span_of_its_own_id():
     records = outage().score(0.9).records()
-    first = evaluate(records, (), CONTEXT)
-    late = evaluate(records, [Score("quality", 0.1)], CONTEXT, first.revision.state)
-    at_once = evaluate(records, [Score("quality", 0.1)], CONTEXT)
+    first = evaluated(records, (), CONTEXT)
+    late = evaluated(records, [Score("quality", 0.1)], CONTEXT, first.revision.state)
+    at_once = evaluated(records, [Score("quality", 0.1)], CONTEXT)
     assert (first.verdict.outcome, late.revision.change, late.verdict) == ("passed", "failed_late", at_once.verdict)
     assert late.annotations.span.span_id != at_once.annotations.span.span_id
 
@@ -46,12 +47,12 @@ def test_a_late_score_fails_a_trace_on_a_span_of_its_own_id():
     ("run", "outcome"), [(healthy(), "unscored"), (outage(), "failed"), (healthy().score(0.9), "passed")]
 )
 def test_evidence_never_passes_a_trace_that_was_not_read_in_full(run, outcome):
-    assert evaluate(run.records(), (), CONTEXT, truncated=True).verdict.outcome == outcome
+    assert evaluated(run.records(), (), CONTEXT, truncated=True).verdict.outcome == outcome
 
 
 def test_evidence_says_nothing_of_a_trace_of_which_another_replica_has_a_part():
     records = outage().records()
-    assert evaluate([*records, split_marker(records[0].trace_id)], (), CONTEXT).verdict.outcome == "unscored"
+    assert evaluated([*records, split_marker(records[0].trace_id)], (), CONTEXT).verdict.outcome == "unscored"
 
 
 def test_a_worker_is_sent_only_the_parts_of_the_context_that_changed():

@@ -8,11 +8,12 @@ import pytest
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from spanblame.engine import Engine, evaluate
+from spanblame.engine import Engine
 from spanblame.formats import load_records
 from spanblame.settings import Settings
 from spanblame_otlp.records import Signal
 from tests.evaluation.snapshot import FOLDERS
+from tests.support.verdicts import evaluated
 
 CUTS_A_RUN = 5
 
@@ -50,7 +51,7 @@ def test_no_part_of_a_healthy_run_fails(folder):
     context, chance = Engine(Settings()).context, random.Random(folder.name)
 
     def fails(records):
-        result = evaluate(records, (), context)
+        result = evaluated(records, (), context)
         return result is not None and result.verdict.outcome == "failed"
 
     runs = [(scenario, records) for scenario, records in healthy_runs(folder) if not fails(records)]

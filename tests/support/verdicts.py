@@ -70,7 +70,7 @@ def failed(fix_type="retrieval", fault="found nothing", quote="no rows", detecto
 
 def assessed(engine, records):
     """The verdict that the daemon's workers give, with its trace."""
-    return evaluate(records, (), replace(engine.context, keeps_traces=True)).verdict
+    return evaluated(records, (), replace(engine.context, keeps_traces=True)).verdict
 
 
 def message_of(*verdicts, change="first", at=None, previous=PASSED, **privacy):
@@ -95,3 +95,12 @@ def write(ledger, *verdicts, learner=None, **how):
 def write_at(ledger, timed):
     """Stores verdicts that each come with their run's time."""
     write_messages(ledger, *(message_of(verdict, at=at) for at, verdict in timed))
+
+
+def evaluated(*arguments, **options):
+    stages = evaluate(*arguments, **options)
+    try:
+        while True:
+            next(stages)
+    except StopIteration as end:
+        return end.value

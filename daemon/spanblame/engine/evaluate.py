@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
-from typing import cast
 
 from msgspec import Struct
 
@@ -45,18 +44,6 @@ class Result(Struct):
 
 
 def evaluate(
-    records: Iterable[Record], scores: Sequence[Score], context: Context, previous: State = UNJUDGED, **options: bool
-) -> Result | None:
-    """None if the records are no agent's. They are gone through more than once, and may hold scores of their own."""
-    stages = evaluation(records, scores, context, previous, **options)
-    try:
-        while True:
-            next(stages)
-    except StopIteration as end:
-        return cast(Result | None, end.value)
-
-
-def evaluation(
     records: Iterable[Record],
     scores: Sequence[Score],
     context: Context,
@@ -64,7 +51,10 @@ def evaluation(
     *,
     truncated: bool = False,
 ) -> Generator[None, None, Result | None]:
-    """`evaluate`, with a pause after each stage, for a worker that takes several traces through them together."""
+    """It pauses after each stage, so that a worker can take several traces through them together.
+
+    Returns None if the records are no agent's. They are gone through more than once, and may hold scores of their own.
+    """
     if (trace := read(records)) is None:
         return None
     yield

@@ -6,7 +6,7 @@ from spanblame.dialects.registry import dialects
 from spanblame.engine.assess import assess
 from spanblame.engine.context import Context
 from spanblame.engine.conversation.results import Comparison
-from spanblame.engine.evaluate import evaluation, result_of
+from spanblame.engine.evaluate import evaluate, result_of
 from spanblame.engine.revise import State
 from spanblame.trace import AgentTrace, Score, ToolDefinition, TraceNode
 from spanblame_otlp.processor import ClosedTrace
@@ -33,7 +33,7 @@ def prepare(context: Context) -> None:
 def work(job: ClosedTrace | Comparison, context: Context) -> object:
     if isinstance(job, Comparison):
         return job.run(context)
-    return evaluation(records_of(job), (), context, State.decode(job.state), truncated=job.truncated)
+    return evaluate(records_of(job), (), context, State.decode(job.state), truncated=job.truncated)
 
 
 def records_of(closed: ClosedTrace) -> Iterable[Record]:

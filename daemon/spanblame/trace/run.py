@@ -3,9 +3,9 @@
 Throughout, None means unknown or hidden. An empty string or list means that the step really had nothing.
 """
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from json.encoder import c_make_encoder, encode_basestring  # type: ignore[attr-defined]
 from typing import Any, Literal, Self
 
 from spanblame.trace.serialise import VERSION, check_version, dump, load
@@ -21,9 +21,8 @@ NODE_KEYS = (
     *("optimize", "tokens", "started_at", "ended_at", "error", "metadata"),
 )
 DETAILS_KEY = "spanblame"
-# What `json.dumps(ensure_ascii=False, default=str)` builds anew for each value. msgspec would hide bytes from masking,
-# and show the fields that a repr hides.
-_json_parts = c_make_encoder(None, str, encode_basestring, None, ": ", ", ", False, False, True)
+# Not msgspec, which would hide bytes from masking, and show the fields that a repr hides.
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 @dataclass(slots=True)
@@ -219,7 +218,7 @@ def as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     try:
-        return "".join(_json_parts(value, 0))
+        return _as_json(value)
     except TypeError:
         # A key that JSON cannot hold.
         return repr(value)
