@@ -49,6 +49,13 @@ def test_a_worker_that_was_killed_while_idle_costs_nothing(pool):
     assert pool.map(["Ann"], HELLO, 30) == ["hello Ann"]
 
 
+def test_a_worker_that_was_killed_while_idle_is_logged_and_no_longer_counted(pool, caplog):
+    [pid] = pool.map(["pid"], HELLO, 30)
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: pool.trim() or len(pool) == 0)
+    assert "idle worker was killed" in caplog.text
+
+
 def test_a_snapshot_is_sent_only_when_it_changes(pool):
     other = Greeting("hi")
     assert [pool.map(["updates"], snapshot, 30) for snapshot in (HELLO, HELLO, other, other)] == [[0], [0], [1], [1]]

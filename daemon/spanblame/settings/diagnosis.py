@@ -16,7 +16,7 @@ class Diagnosis(Section):
     timeout: Duration = written("10s")
     """The most time for reading one trace and weighing its evidence. After it, the spans go out unchanged."""
     workers: PositiveInt | None = None
-    """The most processes that diagnose, from the next start. By default one a core, but two or three."""
+    """The most processes that diagnose, from the next start. By default two, or three given as many cores."""
 
 
 class Ablation(Section):

@@ -100,7 +100,13 @@ class Pool:
         return results
 
     def trim(self) -> None:
-        """Ends a worker that has long been idle, unless no other is free."""
+        """Forgets the workers that died while idle, and ends one that has long been idle unless no other is free."""
+        for worker in [worker for worker in self._idle[:] if worker.process.poll() is not None]:
+            # Another thread may have taken it meanwhile.
+            with suppress(ValueError):
+                self._idle.remove(worker)
+                self._end(worker)
+                logging.getLogger(__name__).warning("An idle worker was killed. Another starts when one is needed.")
         with suppress(IndexError):
             if len(self._idle) > 1 and time.monotonic() - self._idle[0].idle_since > IDLE_SECONDS:
                 self._end(self._idle.pop(0))
