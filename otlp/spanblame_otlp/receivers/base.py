@@ -6,7 +6,7 @@ import errno
 import logging
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
 from enum import StrEnum
 
 from spanblame_otlp.records import OverloadedError, Signal, UndecodableError
@@ -24,6 +24,8 @@ READ_SECONDS = 30
 """The time for a request's body to arrive: its sender is told to retry."""
 # After this, a sender that has stalled no longer keeps others out.
 RESERVE_SECONDS = 2
+# For this long, smaller requests may pass one that waits for room.
+OVERTAKE_SECONDS = 0.5
 TRIM_BYTES = 8 * 2**20
 STOP_SECONDS = 5
 # Python's exporters drop a batch at once if the hint would pass their deadline.
@@ -66,7 +68,7 @@ class RequestLimiter:
     def __init__(self) -> None:
         self._turns = asyncio.Semaphore(MAX_REQUESTS_IN_FLIGHT)
         self._bytes = self._reserved = 0
-        self._freed = asyncio.Event()
+        self._freed, self._gate = asyncio.Event(), asyncio.Lock()
 
     @asynccontextmanager
     async def turn(self, expected: int, *, whole: bool = False) -> AsyncIterator[Callable[[int], None]]:
@@ -95,9 +97,7 @@ class RequestLimiter:
             undo.callback(unreserve)
             try:
                 async with asyncio.timeout(TURN_SECONDS):
-                    while self._bytes + self._reserved + expected > MAX_BYTES_IN_FLIGHT:
-                        self._freed.clear()
-                        await self._freed.wait()
+                    await self._room_for(expected)
                     self._reserved, reserved = self._reserved + expected, expected
                     await self._turns.acquire()
             except TimeoutError:
@@ -112,6 +112,18 @@ class RequestLimiter:
                 self._turns.release()
                 if held > TRIM_BYTES:
                     _trim(0)
+
+    async def _room_for(self, size: int) -> None:
+        """A long wait shuts the gate on newcomers for a while, or a stream of small requests would never leave room."""
+        async with self._gate:
+            pass
+        for gate, seconds in ((nullcontext(), OVERTAKE_SECONDS), (self._gate, RESERVE_SECONDS), (nullcontext(), None)):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds), gate:
+                    while self._bytes + self._reserved + size > MAX_BYTES_IN_FLIGHT:
+                        self._freed.clear()
+                        await self._freed.wait()
+                    return
 
 
 def _refusal_for(error: Exception) -> Refusal:

@@ -220,3 +220,25 @@ async def test_a_very_large_grpc_request_ends_the_reads_that_it_overtook(monkeyp
         assert retry_hint(await stalled.trailing_metadata()) == 1
         # A read that is cancelled would leak its message.
         assert await asyncio.wait([read], timeout=30) == ({read}, set()) and not read.cancelled()
+
+
+@pytest.mark.parametrize(("patience", "order"), [(60, ["large", "small"]), (0, ["small", "large"])])
+async def test_a_request_that_has_waited_is_overtaken_only_if_another_has_stalled(monkeypatch, patience, order):
+    monkeypatch.setattr(base, "RESERVE_SECONDS", patience)
+    monkeypatch.setattr(base, "OVERTAKE_SECONDS", 0)
+    monkeypatch.setattr(base, "TURN_SECONDS", 60)
+    limiter, entered = base.RequestLimiter(), []
+
+    async def enter(name, expected):
+        async with limiter.turn(expected):
+            entered.append(name)
+
+    async with limiter.turn(0) as hold:
+        hold(base.MAX_BYTES_IN_FLIGHT // 2)
+        tasks = []
+        for name, expected in ("large", MAX_REQUEST_BYTES), ("small", 100):
+            tasks.append(asyncio.create_task(enter(name, expected)))
+            for _ in range(20):
+                await asyncio.sleep(0)
+    await asyncio.gather(*tasks)
+    assert entered == order
