@@ -19,6 +19,9 @@ QUEUE_ORPHANS = """INSERT INTO queue SELECT signal, sum(records) OVER (PARTITION
     FROM segments AS orphans WHERE directory = x'' AND records > 0 AND id NOT IN (SELECT segment FROM queue)"""
 # A segment with no status is held again at the start, so that its spans go out at least once.
 FORGET_STATUS = """DELETE FROM status WHERE segment IN (SELECT id FROM segments WHERE signal = 'traces')"""
+# The position and segment of a row that is lost may be given to other spans.
+FORGET_ANNOTATIONS = """DELETE FROM annotations
+    WHERE position NOT IN (SELECT position FROM queue WHERE signal = 'traces')"""
 # A row of the queue with no ranges stands for all of its segment.
 WHOLE_SEGMENT = with_checksum(b"")
 
@@ -52,6 +55,7 @@ def mend(database: sqlite3.Connection, is_queue_whole: bool) -> None:
         database.execute(f"DELETE {_unusable(table)}")
     if not is_queue_whole:
         database.execute(FORGET_STATUS)
+    database.execute(FORGET_ANNOTATIONS)
     database.execute(QUEUE_ORPHANS, [WHOLE_SEGMENT, time.time()])
 
 

@@ -4,6 +4,7 @@ import stat
 from contextlib import closing
 
 import pytest
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from spanblame_otlp.spool.file import SpoolError
 from spanblame_otlp.spool.file.schema import FORMAT, PAGE_BYTES
@@ -117,3 +118,20 @@ def test_no_changed_bit_keeps_the_spool_from_working(tmp_path):
         bench.buffer.store.close()
         assert span(99) in out
         assert all(one in [*sent, span(99)] for one in out)
+
+
+def test_the_annotation_of_a_span_that_was_lost_goes_on_no_later_one(tmp_path):
+    bench = Bench(tmp_path)
+    bench.send(span(1))
+    bench.wait(6, annotations={span(1).span_id: Span(events=[{"name": "x"}]).SerializeToString()})
+    query = "SELECT rootpage FROM sqlite_schema WHERE name IN ('segments', 'status', 'states', 'queue')"
+    pages = bench.buffer.store.database.execute(query).fetchall()
+    bench.buffer.store.close()
+    with (tmp_path / "spool.db").open("r+b") as file:
+        for (page,) in pages:
+            file.seek((page - 1) * PAGE_BYTES)
+            file.write(b"\xff" * PAGE_BYTES)
+    bench = Bench(tmp_path)
+    bench.send(span(2))
+    bench.wait(6)
+    assert bench.deliver() == [span(2)]
