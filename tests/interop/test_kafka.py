@@ -169,7 +169,7 @@ def test_a_rebalance_counts_the_traces_that_it_splits_and_judges_neither_part(si
 
 def test_a_full_spool_makes_the_replica_wait_and_loses_nothing(site, sink):
     sink.refusing[Signal.TRACES] = grpc.StatusCode.UNAVAILABLE
-    replica, runs = site.replica("a", spool__max_size="1MiB"), [healthy() for _ in range(1000)]
+    replica, runs = site.replica("a", spool__max_size="1MiB"), [healthy() for _ in range(4000)]
     site.produce((run.trace_id, run.request()) for run in runs)
     eventually(lambda: replica.metric("spans_refused_total", reason="overloaded"))
     sink.refusing.clear()

@@ -73,10 +73,13 @@ class Assembler:
         if not trace.closing:
             self._move(trace, self._line_for(trace), now)
 
-    def close_due(self, now: float, *, draining: bool = False, behind: bool = False) -> list[OpenTrace]:
+    def close_due(
+        self, now: float, *, draining: bool = False, behind: bool = False, stuck: bool = False
+    ) -> list[OpenTrace]:
         """Makes selected traces that are over ready, and returns some of the others, which are then closing.
 
-        While a receiver is behind its source, silence does not mean that a trace is over.
+        While a receiver is behind its source, silence does not mean that a trace is over. `stuck` says that the disk
+        has no room, and that only closing traces can make any.
         """
         due: list[OpenTrace] = []
         self._close(self._oversized, now, CloseReason.TOO_LARGE, now, due)
@@ -87,7 +90,7 @@ class Assembler:
             for line in (self._whole, self._unselected) if draining else ():
                 self._close(line, now, CloseReason.SHUTDOWN, now, due)
         # Room comes back only as traces are decided, so a running one stays while others still wait for that.
-        if self.fill > EVICT_AT and not due and (self._unselected or not self.has_ready()):
+        if (stuck or self.fill > EVICT_AT) and not due and (self._unselected or not self.has_ready()):
             line = self._unselected or self._whole or self._unfinished
             self._close(line, now, CloseReason.EVICTED, now, due, EVICT_TRACES)
         return due

@@ -110,7 +110,9 @@ class TraceBuffer:
     def advance(self, draining: bool, behind: bool) -> bool:
         """Does what the passing of time asks for. Returns whether more is left to do."""
         now = self.now()
-        has_closed = self._close_unselected(partial(self.assembler.close_due, now, draining=draining, behind=behind))
+        stuck = behind and self.refused_size > 0 and not any(map(self.queue.pending, self.queue.cursors))
+        due = partial(self.assembler.close_due, now, draining=draining, behind=behind, stuck=stuck)
+        has_closed = self._close_unselected(due)
         self._overdue += self.assembler.overdue(now, behind=behind)
         self.release(self._overdue)
         self._overdue = []

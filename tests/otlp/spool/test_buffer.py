@@ -357,3 +357,17 @@ def test_the_backlog_follows_a_corrected_destination_and_is_never_abandoned(tmp_
     bench.destinations = {"main": False}
     bench.restart()
     assert bench.deliver() == [span(1)]
+
+
+def test_a_spool_that_open_traces_fill_makes_room_while_a_receiver_is_behind(tmp_path, monkeypatch):
+    bench = Bench(tmp_path)
+    # A small disk, which the assembler knows nothing of.
+    room = bench.buffer.store.room
+    monkeypatch.setattr(bench.buffer.store, "room", lambda: (room()[0], 2**20))
+    with pytest.raises(OverloadedError, match="spool is full"):
+        for trace in range(1, 200):
+            bench.send(span(trace, size=100_000))
+    bench.buffer.advance(draining=False, behind=True)
+    bench.buffer.decide([Decision(closed.id, b"judged") for closed in bench.buffer.next_batch(False)])
+    assert len(bench.deliver()) == trace - 1
+    bench.send(span(trace, size=100_000))
