@@ -32,8 +32,9 @@ class Mask:
     def __call__(self, text: str) -> str:
         if text in (run := self._run).clean:
             return text
-        if run.unsearched:
-            run.search(self._secrets_in, is_plain=not self._patterns)
+        if trace := run.unsearched:
+            run.search(trace, self._secrets_in, is_plain=not self._patterns)
+            run.unsearched = None
         if text.isascii() and not (self._patterns or run.has_secrets or secrets_in(text)):
             return text
         text = well_formed(text)
@@ -81,14 +82,12 @@ class _Run:
         self._words: dict[str, tuple[str, str]] = {}
         self._phrases: list[tuple[str, str]] = []
 
-    def search(self, find: Callable[[str], Sequence[Secret]], *, is_plain: bool) -> None:
+    def search(self, trace: AgentTrace, find: Callable[[str], Sequence[Secret]], *, is_plain: bool) -> None:
         """`is_plain` says that `find` knows only the built-in kinds, of which one look at all texts shows any."""
-        assert self.unsearched
-        texts, nodes = _texts_of(self.unsearched), self.unsearched.nodes
-        names = {name for node in nodes for name in (node.name, node.agent, node.prompt_id) if name}
-        self.unsearched = None
-        if is_plain and not may_hold_secrets("\n".join([*texts, *names])):
-            self.clean = {*texts, *names}
+        texts, names = _texts_of(trace), {name for node in trace.nodes for name in (node.name, node.agent) if name}
+        shown = [*texts, *names, *[node.prompt_id for node in trace.nodes if node.prompt_id]]
+        if is_plain and not may_hold_secrets("\n".join(shown)):
+            self.clean = set(shown)
             return
         kinds: dict[str, str] = {}
         for text in map(well_formed, texts):
