@@ -3,7 +3,6 @@
 The traffic is the runs in `tests/fixtures/domains`, copied under new ids. Memory is that of all processes together.
 """
 
-import argparse
 import asyncio
 import contextlib
 import gzip
@@ -34,7 +33,7 @@ from spanblame_otlp.codec.grpc import SERVICES
 from spanblame_otlp.codec.json import to_json
 from spanblame_otlp.records import Origin, Record, Signal, join
 from tests.benchmarks import pages
-from tests.benchmarks.throughput import ROUND, Discarding, family, peak_megabytes, running, wait_until_judged
+from tests.benchmarks.throughput import ROUND, Discarding, chosen, family, peak_megabytes, running, wait_until_judged
 from tests.interop.traffic import renamed
 from tests.support.runs import Run, outage
 from tests.support.sink import eventually
@@ -254,12 +253,7 @@ SECTIONS = {section.__name__: section for section in (daemon, memory, commands, 
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; all by default")
-    names = parser.parse_args().sections or SECTIONS
-    if unknown := set(names) - SECTIONS.keys():
-        parser.error(f"there is no section {unknown.pop()}")
-    for name in names:
+    for name in chosen(SECTIONS, "section", __doc__):
         for what, figures in SECTIONS[name]():
             print(f"{name:9} {what:34} {figures}", flush=True)
 

@@ -125,13 +125,18 @@ WORKLOADS = {
 }
 
 
+def chosen(known, noun, description):
+    """The names that the command line gives, or else all."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", metavar=noun.upper(), help=f"of {', '.join(known)}; all by default")
+    names = parser.parse_args().names or known
+    if unknown := set(names) - known.keys():
+        parser.error(f"there is no {noun} {unknown.pop()}")
+    return names
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(WORKLOADS)}; all by default")
-    names = parser.parse_args().workloads or WORKLOADS
-    if unknown := set(names) - WORKLOADS.keys():
-        parser.error(f"there is no workload {unknown.pop()}")
-    for name in names:
+    for name in chosen(WORKLOADS, "workload", __doc__):
         print(f"{name:9} {WORKLOADS[name]()}", flush=True)
 
 

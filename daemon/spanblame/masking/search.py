@@ -32,7 +32,7 @@ def may_hold_secrets(text: str) -> bool:
 
 
 def _search(text: str) -> Sequence[Secret]:
-    text = _unescaped(text) if "\\" in text else text
+    text = _unescaped(text)
     if not (indexes := _prefilter().Match(text.encode())):
         return ()
     return [
@@ -59,9 +59,9 @@ def compiled(pattern: str) -> Any:
 
 def _unescaped(text: str) -> str:
     """JSON's escapes would hide where a word starts. Every character keeps its place."""
-    text = text.replace("\\n", "\n\n").replace("\\r", "\n\n").replace("\\t", "  ")
-    if "\\u" not in text:
+    if "\\" not in text:
         return text
+    text = text.replace("\\n", "\n\n").replace("\\r", "\n\n").replace("\\t", "  ")
     return ESCAPED_CHARACTER.sub(lambda match: 6 * ("é" if 0xC0 <= int(match[1], 16) < 0x250 else " "), text)
 
 

@@ -125,12 +125,11 @@ class ExportQueue:
             if data is None or ranges is None:
                 continue
             request = b"".join([data[first:last] for first, last in RANGE.iter_unpack(ranges)]) if ranges else data
-            # Each signal counts its own positions, and a salvage may give one again, so annotations name their chunk.
-            if (fields := verified(stored_fields)) and (named := msgspec.msgpack.decode(fields))[:2] == [
-                segment,
-                ranges,
-            ]:
-                request = with_fields(cursor.signal, request, named[2])
+            if stored := verified(stored_fields):
+                # Each signal counts its own positions, and a salvage may give one again, so these name their chunk.
+                *place, fields = msgspec.msgpack.decode(stored)
+                if place == [segment, ranges]:
+                    request = with_fields(cursor.signal, request, fields)
             if requests and size + len(request) > MAX_EXPORT_BYTES:
                 end = max(position - count, start + 1)
                 break

@@ -1,4 +1,3 @@
-import argparse
 import signal
 import sys
 import traceback
@@ -6,6 +5,7 @@ import traceback
 from tests.benchmarks import faults
 from tests.benchmarks.faults import backends, clocks, crashes, disks, guards, inputs, loads
 from tests.benchmarks.faults.rig import CannotRunError, Rig
+from tests.benchmarks.throughput import chosen
 
 SCENARIOS = {
     scenario.__name__: scenario
@@ -26,11 +26,7 @@ def holds(name):
     return True
 
 
-parser = argparse.ArgumentParser(description=faults.__doc__)
-parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"of {', '.join(SCENARIOS)}; all by default")
-names = parser.parse_args().scenarios or SCENARIOS
-if unknown := set(names) - SCENARIOS.keys():
-    parser.error(f"there is no scenario {unknown.pop()}")
+names = chosen(SCENARIOS, "scenario", faults.__doc__)
 # So that the daemon and its mount are cleared away.
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 failed = [name for name in names if not holds(name)]

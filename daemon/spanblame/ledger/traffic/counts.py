@@ -123,9 +123,8 @@ def counted_by(row: Mapping[Any, Any]) -> list[Any]:
 
 def count_row(amounts: Amounts, row: Mapping[Any, Any], times: int) -> None:
     failure = [("failures", row["signature"], 1)] if "signature" in row else []
-    minute, service = int(row["at"] // MINUTE) * MINUTE, row["service"]
     for name, key, amount in counted_by(row) + failure:
-        amounts[name, minute, service, key] += amount * times
+        amounts[slot(name, row["at"], row["service"], key)] += amount * times
 
 
 def within(name: str, view: View) -> ColumnElement[bool]:
